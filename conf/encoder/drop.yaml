@@ -1,0 +1,2 @@
+# Numeric columns only.
+_target_: leakbench.features.Drop

@@ -1,0 +1,2 @@
+# The model gets the raw column.
+_target_: leakbench.features.Native

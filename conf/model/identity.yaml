@@ -1,0 +1,2 @@
+# The score is the encoded value, or the mean where there are several.
+_target_: leakbench.models.Identity

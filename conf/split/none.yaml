@@ -1,0 +1,2 @@
+# Train on every row.
+_target_: leakbench.data.splits.none

@@ -1,0 +1,23 @@
+"""Measure, avoid and detect target-encoding leakage."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from leakbench.api import run
+    from leakbench.errors import UsageError
+
+__all__ = ["UsageError", "run"]
+
+# Each name loads on first use, so that none pays for another's libraries.
+_HOMES = {"run": "api", "UsageError": "errors"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'leakbench' has no attribute {name!r}")
+    return getattr(import_module(f"leakbench.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

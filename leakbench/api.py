@@ -1,0 +1,49 @@
+"""The commands, for Python."""
+
+import shlex
+import warnings
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+
+from leakbench.report.console import progress_bar
+from leakbench.sweep.execution import Options
+from leakbench.sweep.result import Result
+from leakbench.sweep.sweep import open_sweep
+
+Place = str | PathLike[str]
+
+
+def run(
+    overrides: str | Sequence[str] = (),
+    *,
+    out: Place | None = None,
+    jobs: int | None = None,
+    cache: bool = True,
+    config_dir: Place | None = None,
+    dask: str | None = None,
+) -> Result:
+    """Run a sweep, as `leakbench run` does, and write its result folder.
+
+    Bad input raises `UsageError`. A failed trial does not: it is in `Result.failures`, and a
+    warning says so.
+    """
+    words = shlex.split(overrides) if isinstance(overrides, str) else list(overrides)
+    words = [word for word in words if word not in ("-m", "--multirun")]
+    options = Options(_path(out), jobs, cache, _path(config_dir), dask)
+    with open_sweep(words, options) as sweep, progress_bar() as progress:
+        result = sweep.run(["run", *words], progress)
+    _warn_of_gaps(result)
+    return result
+
+
+def _warn_of_gaps(result: Result) -> None:
+    notes = [f"Skipped {pair}: {reason}." for pair, reason in result.skipped.items()]
+    if result.failures:
+        notes.append(f"{len(result.failures)} trials failed. The first: {result.failures[0].cause}")
+    for note in notes:
+        warnings.warn(note, stacklevel=3)
+
+
+def _path(place: Place | None) -> Path | None:
+    return None if place is None else Path(place)

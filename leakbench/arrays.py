@@ -1,0 +1,21 @@
+"""Array types, and the division that the statistics share."""
+
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Floats = NDArray[np.float64]
+Ints = NDArray[np.intp]
+Mask = NDArray[np.bool_]
+Task = Literal["binary", "multiclass", "regression"]
+
+
+def ratio(top: Any, bottom: Any, otherwise: Any = 0.0) -> Any:
+    """top / bottom, or `otherwise` where both are zero.
+
+    No epsilon is added: equal means must stay exactly equal, as AUC counts ties.
+    """
+    empty = bottom == 0
+    return (top + empty * otherwise) / (bottom + empty)

@@ -1,0 +1,78 @@
+"""The command line's grammar. It imports nothing heavy, so that --help is instant."""
+
+import argparse
+from pathlib import Path
+from typing import Any, NoReturn
+
+from leakbench.errors import UsageError, suggest
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message}. See `{self.prog} --help`.")
+
+
+def parse(words: list[str]) -> argparse.Namespace:
+    parser, commands = _parsers()
+    if not words or words[0] not in commands:
+        if words and not words[0].startswith("-"):
+            raise UsageError(f"Unknown command {words[0]!r}. {suggest(words[0], commands)}")
+        parser.parse_args(words or ["--help"])
+    command = commands[words[0]]
+    # Unlike subcommands, intermixed parsing lets options stand between overrides.
+    arguments, unknown = command.parse_known_intermixed_args(words[1:])
+    if unknown:
+        hint = suggest(unknown[0].partition("=")[0], command._option_string_actions)
+        raise UsageError(f"Unknown argument {unknown[0]!r}. {hint}")
+    arguments.command, arguments.words = words[0], words
+    return arguments
+
+
+def _parsers() -> tuple[_Parser, dict[str, Any]]:
+    parser = _Parser(
+        prog="leakbench",
+        description="Measure, avoid and detect target-encoding leakage.",
+        epilog="Exit status: 0 fine, 1 a finding, 2 bad usage or input.",
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    subparsers = parser.add_subparsers(metavar="COMMAND", required=True)
+
+    def command(name: str, about: str, example: str = "") -> Any:
+        return subparsers.add_parser(
+            name,
+            help=about,
+            description=f"{about[0].upper()}{about[1:]}.",
+            epilog=example and f"example:\n  leakbench {name} {example}",
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,
+        )
+
+    _add_sweep(command("reproduce", "reproduce the article's tables", "'seed=range(8,24)'"))
+    _add_sweep(command("run", "run any sweep", "data.cardinality=10,1000 encoder=naive,kfold"))
+    _add_config_dir(command("list", "list the experiments, data, splits, encoders and models"))
+    return parser, subparsers.choices
+
+
+def _add_sweep(parser: Any) -> None:
+    add = parser.add_argument
+    add("overrides", nargs="*", metavar="OVERRIDE", help="key=value, in Hydra's grammar")
+    add("--out", type=Path, metavar="DIR", help="result folder (default: new, in results/runs)")
+    add("--jobs", type=int, metavar="N", help="cores to use (default: all)")
+    add("--no-cache", action="store_true", help="neither read nor write the cache")
+    add("--dry-run", action="store_true", help="show the trials and their config, and stop")
+    _add_config_dir(parser)
+    add("-m", "--multirun", action="store_true", help="ignored: every run may sweep")
+
+
+def _add_config_dir(parser: Any) -> None:
+    parser.add_argument(
+        "--config-dir", type=Path, metavar="DIR", help="a folder of your own configs"
+    )
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *arguments: Any, **more: Any) -> None:
+        from importlib.metadata import version
+
+        print("leakbench", version("leakbench"))
+        parser.exit()

@@ -1,0 +1,40 @@
+"""One function a command. Each imports what it needs, so that none waits for another's."""
+
+from argparse import Namespace
+from collections.abc import Sequence
+from typing import Any
+
+
+def reproduce_command(arguments: Namespace) -> int:
+    from leakbench.sweep.sweep import ARTICLE
+
+    return run_command(arguments, ARTICLE, "article")
+
+
+def run_command(arguments: Namespace, experiments: Sequence[str] = (), name: str = "") -> int:
+    from leakbench.report.console import progress_bar
+    from leakbench.report.sweep import show_plan, show_result
+    from leakbench.sweep.sweep import open_sweep
+
+    with open_sweep(arguments.overrides, _options(arguments), experiments) as sweep:
+        if arguments.dry_run:
+            show_plan(sweep)
+            return 0
+        with progress_bar() as progress:
+            result = sweep.run(arguments.words, progress, name)
+    show_result(result)
+    return 0 if result.ok else 1
+
+
+def list_command(arguments: Namespace) -> int:
+    from leakbench.report.sweep import show_options
+    from leakbench.sweep.catalog import Catalog
+
+    show_options(Catalog(arguments.config_dir))
+    return 0
+
+
+def _options(arguments: Namespace) -> Any:
+    from leakbench.sweep.execution import Options
+
+    return Options(arguments.out, arguments.jobs, not arguments.no_cache, arguments.config_dir)

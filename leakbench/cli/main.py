@@ -1,0 +1,43 @@
+"""The entry point: runs a command, and turns whatever stops it into a message and a status."""
+
+import os
+import signal
+import sys
+from importlib import import_module
+from typing import Any
+
+from leakbench.cli.arguments import parse
+from leakbench.errors import UsageError
+
+
+class _Terminated(KeyboardInterrupt):
+    """SIGTERM, which then unwinds like Ctrl-C and takes the workers along."""
+
+
+def _terminate(*_: Any) -> None:
+    raise _Terminated
+
+
+def main(words: list[str] | None = None) -> int:
+    signal.signal(signal.SIGTERM, _terminate)
+    stdout: Any = sys.stdout
+    stdout.reconfigure(errors="backslashreplace")
+    try:
+        arguments = parse(sys.argv[1:] if words is None else words)
+        commands = import_module("leakbench.cli.commands")
+        return getattr(commands, f"{arguments.command}_command")(arguments)
+    except BrokenPipeError:  # as in `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
+    except (UsageError, OSError) as error:
+        _complain(f"error: {error}")
+        return 2
+    except KeyboardInterrupt as stop:
+        _complain("Stopped.")
+        return 128 + (signal.SIGTERM if isinstance(stop, _Terminated) else signal.SIGINT)
+
+
+def _complain(message: str) -> None:
+    from leakbench.report.console import say
+
+    say(message, "red", stderr=True)

@@ -1,0 +1,63 @@
+"""The table that a trial works on."""
+
+import hashlib
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from leakbench.arrays import Array, Floats, Ints, Task
+
+
+class Column(NamedTuple):
+    """A categorical column."""
+
+    codes: Ints
+    size: int
+    names: Array | None = None
+    """The levels' names, as distinct strings. Without them a level is named by its code."""
+
+    def level_names(self) -> Array:
+        return np.arange(self.size).astype(str).astype(object) if self.names is None else self.names
+
+
+@dataclass(frozen=True)
+class Dataset:
+    y: Array
+    """Class codes, of which the last is the positive class, or a regression's values."""
+    categorical: dict[str, Column]
+    numeric: dict[str, Floats] = field(default_factory=dict)
+    task: Task = "binary"
+    classes: tuple[Any, ...] = (0, 1)
+    groups: Ints | None = None
+    time: Ints | None = None
+    truth: dict[str, Floats] = field(default_factory=dict)
+    """What a generator knows of each row: its `bayes` probability, its true `level_mean`."""
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def take(self, rows: Ints) -> "Dataset":
+        return replace(
+            self,
+            y=self.y[rows],
+            categorical={n: c._replace(codes=c.codes[rows]) for n, c in self.categorical.items()},
+            numeric={name: values[rows] for name, values in self.numeric.items()},
+            groups=None if self.groups is None else self.groups[rows],
+            time=None if self.time is None else self.time[rows],
+            truth={name: values[rows] for name, values in self.truth.items()},
+        )
+
+    def digest(self) -> str:
+        """A hash of the content."""
+        names = {
+            name: [column.size, None if column.names is None else column.names.tolist()]
+            for name, column in self.categorical.items()
+        }
+        outline = (self.task, self.classes, names, list(self.numeric), list(self.truth))
+        digest = hashlib.sha256(repr(outline).encode())
+        codes = [column.codes for column in self.categorical.values()]
+        others = [*self.numeric.values(), *self.truth.values(), self.groups, self.time]
+        for values in (self.y, *codes, *others):
+            digest.update(b"none" if values is None else values.tobytes())
+        return digest.hexdigest()

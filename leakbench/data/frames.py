@@ -1,0 +1,73 @@
+"""Between pandas and `Dataset`."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from leakbench.data.dataset import Column, Dataset
+from leakbench.encoders.targets import read_target
+from leakbench.errors import UsageError
+
+MISSING = "(missing)"
+
+
+def from_generator(output: Any) -> Dataset:
+    """A user's generator returns `(X, y)`, or one DataFrame with the label in column `y`."""
+    if isinstance(output, pd.DataFrame) and "y" in output:
+        return from_frame(output.drop(columns="y"), output["y"])
+    if isinstance(output, tuple) and len(output) == 2:
+        return from_frame(pd.DataFrame(output[0]), output[1])
+    raise UsageError(
+        "A generator must return (X, y), or a DataFrame with the label in a column named y; "
+        f"this one returned a {type(output).__name__}."
+    )
+
+
+def from_frame(X: pd.DataFrame, y: Any, task: str = "auto") -> Dataset:
+    """Number columns are numeric, and all others are categorical."""
+    labels, found_task, classes = read_target(y, task)
+    if len(labels) != len(X):
+        raise UsageError(f"X has {len(X):,} rows, but y has {len(labels):,}.")
+    numeric, categorical = {}, {}
+    for name, values in X.items():
+        if values.dtype.kind in "iuf":
+            numeric[str(name)] = values.to_numpy(np.float64, na_value=np.nan)
+        else:
+            categorical[str(name)] = _column(values)
+    return Dataset(labels, categorical, numeric, found_task, tuple(classes.tolist()))
+
+
+def as_categories(values: pd.Series) -> pd.Categorical:
+    """Sorted, named levels, with one for the gaps: CatBoost takes no float or missing category."""
+    codes, levels = pd.factorize(values)
+    names = [str(level) for level in levels.tolist()]
+    if (codes < 0).any():
+        missing = MISSING
+        while missing in names:
+            missing = f"({missing})"
+        names.append(missing)
+    rank, ordered = pd.factorize(pd.Index(names, dtype="str"), sort=True)
+    return pd.Categorical.from_codes(rank[codes], ordered)
+
+
+def _column(values: pd.Series) -> Column:
+    levels = as_categories(values)
+    names = levels.categories.to_numpy(object)
+    return Column(levels.codes.astype(np.intp), len(names), names)
+
+
+def text_frame(data: Dataset) -> pd.DataFrame:
+    """The categorical columns as strings, which every encoder library takes."""
+    columns = {name: c.level_names()[c.codes] for name, c in data.categorical.items()}
+    return pd.DataFrame(columns, dtype=object)
+
+
+def native_frame(data: Dataset) -> pd.DataFrame:
+    """Numeric and then category columns, named by position: boosters refuse many characters."""
+    categories = [
+        pd.Categorical.from_codes(column.codes, column.level_names())
+        for column in data.categorical.values()
+    ]
+    columns = [*data.numeric.values(), *categories]
+    return pd.DataFrame({f"f{i}": values for i, values in enumerate(columns)})

@@ -1,0 +1,58 @@
+"""Labels in the form that the encoders average."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from leakbench.arrays import Array, Floats, Mask, Task
+
+
+@dataclass(frozen=True)
+class Labels:
+    y: Array
+    """Class codes from 0, or a regression's values."""
+    task: Task
+    classes: int = 2
+    weights: Floats | None = None
+
+    @property
+    def outputs(self) -> int:
+        """How many encoded columns one categorical column becomes."""
+        return self.classes if self.task == "multiclass" else 1
+
+    @property
+    def neutral(self) -> float:
+        """The prior of a row that may see no label at all."""
+        return 0.0 if self.task == "regression" else 1 / self.classes
+
+    def output(self, index: int) -> "Output":
+        if self.task == "regression":
+            # Centred, so that a sum of squares keeps its precision for labels around 1e9.
+            centre = float(self.y.mean())
+            return Output(self.y - centre, self.weights, centre, is_indicator=False)
+        values = self.y == index if self.task == "multiclass" else self.y
+        return Output(values.astype(np.float64), self.weights, 0.0, is_indicator=True)
+
+    def only(self, rows: Mask | None) -> "Labels":
+        """The same labels with no weight outside `rows`."""
+        if rows is None:
+            return self
+        return replace(
+            self, weights=np.where(rows, 1.0 if self.weights is None else self.weights, 0.0)
+        )
+
+
+@dataclass(frozen=True)
+class Output:
+    """One column to average: a class's indicator, or the values less their `centre`."""
+
+    values: Floats
+    weights: Floats | None
+    centre: float
+    is_indicator: bool
+
+    def weighted(self) -> Floats:
+        return self.values if self.weights is None else self.values * self.weights
+
+    def mean(self, weights: Floats | None) -> float:
+        return float(np.average(self.values, weights=weights))

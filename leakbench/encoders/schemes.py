@@ -1,0 +1,154 @@
+"""Whose labels a training row may see."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from leakbench.arrays import Array, Ints, Mask
+from leakbench.encoders.levels import Levels
+from leakbench.encoders.views import AllRows, EarlierUnits, View, other_units
+from leakbench.errors import UsageError
+
+
+@dataclass(frozen=True)
+class TrainingRows:
+    """What a scheme knows of the training rows. Only a user's own splitter reads `y`."""
+
+    y: Array
+    seed: int | None
+    groups: Levels | None = None
+    time: Levels | None = None
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+
+@dataclass(frozen=True)
+class Pass:
+    """One encoding of the training rows. A row's value is the mean of the passes that cover it."""
+
+    view: Callable[[Levels], View]
+    sees: Mask | None = None
+    covers: Mask | None = None
+
+
+@dataclass(frozen=True)
+class Layout:
+    passes: Iterable[Pass]
+    own_prior: bool
+    """Whether the "auto" prior is the mean of the rows seen, rather than of all rows."""
+    held_out: Mask | None = None
+    """The rows that alone supply the statistics, and so must not train the model."""
+
+
+def naive(rows: TrainingRows) -> Layout:
+    """All labels, the row's own included."""
+    return Layout([Pass(AllRows)], own_prior=False)
+
+
+def loo(rows: TrainingRows) -> Layout:
+    """All labels but the row's own, or its group's."""
+    return Layout([Pass(partial(other_units, units=rows.groups))], own_prior=False)
+
+
+def holdout(rows: TrainingRows) -> Layout:
+    """The labels of a random half of the rows or groups, or of the earlier half."""
+    order = rows.time or _shuffled(rows, np.random.default_rng(rows.seed))
+    if order.size < 2:
+        raise UsageError("holdout needs at least two rows, groups or distinct times.")
+    half = _blocks(order, 2).codes == 0
+    return Layout([Pass(AllRows, sees=half, covers=~half)], own_prior=True, held_out=half)
+
+
+def kfold(rows: TrainingRows, cv: Any) -> Layout:
+    """The labels of the other folds. With time, those of the earlier folds."""
+    if not isinstance(cv, Integral):
+        if rows.time:
+            raise UsageError("With time, cv must be a number of folds, not a splitter.")
+        return Layout(_splitter_passes(rows, cv), own_prior=True)
+    if rows.time:
+        view = partial(EarlierUnits, units=_blocks(rows.time, int(cv)))
+        return Layout([Pass(view)], own_prior=True)
+    return Layout([Pass(partial(other_units, units=_folds(rows, int(cv))))], own_prior=True)
+
+
+def ordered(rows: TrainingRows, permutations: int) -> Layout:
+    """The labels of strictly earlier rows: in time, or in a random order of the rows or groups."""
+    if rows.time:
+        return Layout([Pass(partial(EarlierUnits, units=rows.time))], own_prior=True)
+    random = np.random.default_rng(rows.seed)
+    orders = (_shuffled(rows, random) for _ in range(permutations))
+    return Layout((Pass(partial(EarlierUnits, units=order)) for order in orders), own_prior=False)
+
+
+def _shuffled(rows: TrainingRows, random: np.random.Generator) -> Levels:
+    if rows.groups is None:
+        return Levels(random.permutation(len(rows)), len(rows))
+    return Levels(random.permutation(rows.groups.size)[rows.groups.codes], rows.groups.size)
+
+
+def _blocks(order: Levels, count: int) -> Levels:
+    """Join consecutive units into at most `count` blocks of about equally many rows."""
+    sizes = np.bincount(order.codes)
+    middles = np.cumsum(sizes) - sizes / 2
+    blocks = Levels.ranked(np.floor(middles * count / len(order.codes)))
+    return Levels(blocks.codes[order.codes], blocks.size)
+
+
+def _folds(rows: TrainingRows, count: int) -> Levels:
+    """The folds of scikit-learn's shuffled KFold, over the groups where there are any."""
+    units = rows.groups.size if rows.groups else len(rows)
+    if rows.groups and units > 1:
+        count = min(count, units)
+    if units < count:
+        kind = "groups" if rows.groups else "n_samples"
+        raise UsageError(f"cv={count} needs at least {count} rows or groups, but {kind}={units}.")
+    sizes = units // count + (np.arange(count) < units % count)
+    fold = np.empty(units, np.min_scalar_type(count))
+    order = np.random.RandomState(rows.seed).permutation(units)
+    fold[order] = np.repeat(np.arange(count, dtype=fold.dtype), sizes)
+    codes = fold.astype(np.intp)
+    return Levels(codes[rows.groups.codes] if rows.groups else codes, count)
+
+
+def _splitter_passes(rows: TrainingRows, cv: Any) -> Iterator[Pass]:
+    """One pass for a splitter that partitions the rows, and one a split for any other."""
+    # A split is kept as its test rows and the rows that it leaves unused, which are mostly none.
+    splits: list[tuple[Ints, Ints]] = []
+    groups = rows.groups.codes if rows.groups else None
+    for train, test in cv.split(rows.y, rows.y, groups) if hasattr(cv, "split") else cv:
+        used = _mask(len(rows), train)
+        if used[test].any():
+            raise UsageError("cv puts a row on both sides of a split, which would leak its label.")
+        if groups is not None and np.isin(groups[test], groups[train]).any():
+            raise UsageError("cv splits a group. Use a number of folds, or GroupKFold.")
+        used[test] = True
+        splits.append((np.asarray(test), np.flatnonzero(~used)))
+    if not splits:
+        raise UsageError("cv gave no splits. A generator of splits can be used only once.")
+
+    tested = np.concatenate([test for test, _ in splits])
+    once_each = (np.bincount(tested, minlength=len(rows)) == 1).all()
+    if once_each and not any(len(unused) for _, unused in splits):
+        fold = np.empty(len(rows), np.intp)
+        fold[tested] = np.repeat(np.arange(len(splits)), [len(test) for test, _ in splits])
+        yield Pass(partial(other_units, units=Levels(fold, len(splits))))
+        return
+    for test, unused in splits:
+        covers = _mask(len(rows), test)
+        yield Pass(AllRows, sees=~(covers | _mask(len(rows), unused)), covers=covers)
+
+
+def _mask(size: int, rows: Any) -> Mask:
+    mask = np.zeros(size, bool)
+    mask[rows] = True
+    return mask
+
+
+SCHEMES: dict[str, Callable[..., Layout]] = {
+    scheme.__name__: scheme for scheme in (naive, loo, holdout, kfold, ordered)
+}

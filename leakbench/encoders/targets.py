@@ -1,0 +1,76 @@
+"""Read a user's target column: find its task and number its classes."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from leakbench.arrays import Array, Task
+from leakbench.errors import UsageError, suggest
+
+_TASKS: dict[str, Task] = {
+    "binary": "binary",
+    "multiclass": "multiclass",
+    "regression": "regression",
+    "continuous": "regression",  # scikit-learn's word
+}
+MAX_CLASSES = 1_000
+
+
+def read_target(y: Any, task: str = "auto") -> tuple[Array, Task, Array]:
+    """The labels as class codes or floats, the task, and the sorted classes."""
+    if task != "auto" and task not in _TASKS:
+        raise UsageError(f"Unknown task {task!r}. {suggest(task, ['auto', *_TASKS])}")
+    values = _checked(y)
+    is_number = values.dtype.kind in "biuf"
+    chosen = _TASKS.get(task)
+    if is_number and chosen != "regression" and ((values == 0) | (values == 1)).all():
+        if chosen != "multiclass":
+            return values.astype(np.int8), "binary", np.array([0, 1]).astype(values.dtype)
+    elif is_number and (chosen == "regression" or (not chosen and _is_quantity(values))):
+        return values.astype(np.float64), "regression", np.array([])
+    elif chosen == "regression":
+        raise UsageError(f"A regression needs numbers, but the target holds {values[0]!r}.")
+
+    codes, classes = pd.factorize(values, sort=True)
+    if chosen == "binary" and len(classes) != 2:
+        raise UsageError(f"A binary target needs two classes, but this one has {len(classes):,}.")
+    if len(classes) == 1:
+        raise UsageError(f"The target has only one class, {classes.tolist()[0]!r}.")
+    if len(classes) > MAX_CLASSES:
+        raise UsageError(f"The target has {len(classes):,} classes; the limit is {MAX_CLASSES:,}.")
+    return codes, chosen or ("binary" if len(classes) == 2 else "multiclass"), classes
+
+
+def _checked(y: Any) -> Array:
+    values = np.asarray(y)
+    if values.ndim == 2 and values.shape[1] == 1:
+        values = values[:, 0]
+    if values.ndim != 1:
+        raise UsageError(f"y should be a 1d array, not one of shape {values.shape}.")
+    if values.dtype.kind == "U" and isinstance(y, list | tuple):
+        values = np.array(y, dtype=object).reshape(-1)  # NumPy would spell a NaN as "nan"
+    bad = pd.isna(values)
+    if values.dtype == object and not bad.any():
+        values = pd.Series(values, dtype=object).infer_objects().to_numpy()
+    if values.dtype.kind == "f":
+        bad = ~np.isfinite(values)
+    if bad.any():
+        row = int(bad.argmax())
+        index = f" (index {y.index[row]})" if isinstance(y, pd.Series | pd.DataFrame) else ""
+        raise UsageError(f"The label in row {row}{index} is missing or infinite: {values[row]}.")
+    if values.dtype.kind in "cmM":
+        raise UsageError(f"Unknown label type {values.dtype}: give classes or real numbers.")
+    return values
+
+
+def _is_quantity(values: Array) -> bool:
+    """Whether numbers measure something, rather than name classes."""
+    distinct = pd.unique(values)
+    if values.dtype.kind == "f":
+        return len(distinct) != 2 or bool((distinct % 1).any())
+    if len(distinct) == 1:
+        return True
+    counted_off = distinct.min() in (0, 1) and np.ptp(distinct) == len(distinct) - 1
+    few = len(distinct) == 2 or len(distinct) <= min(20, len(values) / 5)
+    return not (few or (counted_off and len(distinct) <= 100))

@@ -1,0 +1,217 @@
+"""Sums over the rows that each row may see.
+
+A scheme sorts rows into *units* (folds, groups, moments in time) and picks a view: all rows, the
+other units, or the earlier units. Rows of one level in one unit see the same, and form a *cell*.
+A view works per cell, so its cost follows the rows and not folds x levels.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from leakbench.arrays import Floats, Ints
+from leakbench.encoders.levels import Levels
+
+
+class Sums(NamedTuple):
+    """One quantity, summed for each cell."""
+
+    own: Floats
+    """Over the cell's own rows."""
+    seen: Floats
+    """Over the rows of its level that it may see."""
+
+
+Term = Callable[..., Any]
+"""A function of a level's sums, which is zero for an empty level."""
+
+
+class View(ABC):
+    @abstractmethod
+    def sums(self, values: Floats | None) -> Sums:
+        """Sum one value a row. None counts the rows."""
+
+    @abstractmethod
+    def pool(self, own: Floats) -> Any:
+        """For each unit, the sum over all cells that it may see, of any level."""
+
+    @abstractmethod
+    def across_levels(self, term: Term, *sums: Sums) -> Any:
+        """For each unit, the sum of `term` over the levels, as that unit sees them."""
+
+    def per_cell(self, per_unit: Any) -> Any:
+        return per_unit
+
+    @abstractmethod
+    def per_row(self, per_cell: Floats) -> Floats: ...
+
+
+def _tally(codes: Ints, values: Floats | None, size: int) -> Floats:
+    return np.bincount(codes, values, size).astype(np.float64, copy=False)
+
+
+def _sums_before(values: Floats) -> Floats:
+    before = np.zeros(len(values))
+    np.cumsum(values[:-1], out=before[1:])
+    return before
+
+
+class AllRows(View):
+    """Every row sees every row. A cell is a level."""
+
+    def __init__(self, levels: Levels) -> None:
+        self.levels = levels
+
+    def sums(self, values: Floats | None) -> Sums:
+        own = _tally(self.levels.codes, values, self.levels.size)
+        return Sums(own, own)
+
+    def pool(self, own: Floats) -> Any:
+        return own.sum()
+
+    def across_levels(self, term: Term, *sums: Sums) -> Any:
+        return term(*(each.seen for each in sums)).sum()
+
+    def per_row(self, per_cell: Floats) -> Floats:
+        return per_cell.take(self.levels.codes)
+
+
+def other_units(levels: Levels, units: Levels | None) -> View:
+    """Every row sees the units other than its own. None makes each row a unit."""
+    if units is None:
+        return _OtherRows(levels)
+    fits_a_table = units.size * levels.size <= max(4 * len(levels.codes), 50_000)
+    return _OtherFolds(levels, units) if fits_a_table else _OtherGroups(levels, units)
+
+
+class _OtherFolds(View):
+    """Few units: the cells are a table of units by levels."""
+
+    def __init__(self, levels: Levels, units: Levels) -> None:
+        self.shape = (units.size, levels.size)
+        self.cell_of_row = units.codes * levels.size
+        self.cell_of_row += levels.codes
+
+    def sums(self, values: Floats | None) -> Sums:
+        own = _tally(self.cell_of_row, values, self.shape[0] * self.shape[1]).reshape(self.shape)
+        return Sums(own, own.sum(axis=0) - own)
+
+    def pool(self, own: Floats) -> Any:
+        per_unit = own.sum(axis=1, keepdims=True)
+        return per_unit.sum() - per_unit
+
+    def across_levels(self, term: Term, *sums: Sums) -> Any:
+        return term(*(each.seen for each in sums)).sum(axis=1, keepdims=True)
+
+    def per_row(self, per_cell: Floats) -> Floats:
+        return per_cell.take(self.cell_of_row)
+
+
+class _OtherRows(View):
+    """Each row is a unit and a cell."""
+
+    def __init__(self, levels: Levels) -> None:
+        self.level_of_cell, self.size = levels
+
+    def sums(self, values: Floats | None) -> Sums:
+        own = self._own(values)
+        return Sums(own, self._per_level(own).take(self.level_of_cell) - own)
+
+    def pool(self, own: Floats) -> Any:
+        return own.sum() - self._per_unit(own)
+
+    def across_levels(self, term: Term, *sums: Sums) -> Any:
+        whole = term(*(self._per_level(each.own) for each in sums))
+        lost = whole.take(self.level_of_cell) - term(*(each.seen for each in sums))
+        return whole.sum() - self._per_unit(lost)
+
+    def per_row(self, per_cell: Floats) -> Floats:
+        return per_cell
+
+    def _own(self, values: Floats | None) -> Floats:
+        return np.ones(len(self.level_of_cell)) if values is None else values
+
+    def _per_level(self, per_cell: Floats) -> Floats:
+        return _tally(self.level_of_cell, per_cell, self.size)
+
+    def _per_unit(self, per_cell: Floats) -> Floats:
+        return per_cell
+
+
+class _Cells:
+    """The cells that hold rows, ordered by level and then by unit."""
+
+    def __init__(self, levels: Levels, units: Levels) -> None:
+        self.units = units.size
+        bits = units.size.bit_length()
+        keys = levels.codes << bits | units.codes
+        if units.size == len(keys):
+            # With one row a unit, a sorted key names its row, and sort is far faster than argsort.
+            keys.sort()
+            cell_of_unit = np.empty_like(keys)
+            cell_of_unit[keys & (1 << bits) - 1] = np.arange(len(keys))
+            self.of_row = cell_of_unit.take(units.codes)
+        else:
+            keys, self.of_row = np.unique(keys, return_inverse=True)
+        self.level, self.unit = keys >> bits, keys & (1 << bits) - 1
+
+    def own(self, values: Floats | None) -> Floats:
+        if values is None and len(self.level) == len(self.of_row):
+            return np.ones(len(self.level))
+        return _tally(self.of_row, values, len(self.level))
+
+    def per_unit(self, per_cell: Floats) -> Floats:
+        return _tally(self.unit, per_cell, self.units)
+
+    def from_units(self, per_unit: Any) -> Any:
+        return per_unit.take(self.unit) if np.ndim(per_unit) else per_unit
+
+
+class _OtherGroups(_OtherRows):
+    """Many units of several rows each."""
+
+    def __init__(self, levels: Levels, units: Levels) -> None:
+        self.cells = _Cells(levels, units)
+        super().__init__(Levels(self.cells.level, levels.size))
+
+    def per_cell(self, per_unit: Any) -> Any:
+        return self.cells.from_units(per_unit)
+
+    def per_row(self, per_cell: Floats) -> Floats:
+        return per_cell.take(self.cells.of_row)
+
+    def _own(self, values: Floats | None) -> Floats:
+        return self.cells.own(values)
+
+    def _per_unit(self, per_cell: Floats) -> Floats:
+        return self.cells.per_unit(per_cell)
+
+
+class EarlierUnits(View):
+    """Every row sees the units that are numbered below its own. No unit may be empty."""
+
+    def __init__(self, levels: Levels, units: Levels) -> None:
+        self.cells = _Cells(levels, units)
+        cells_a_level = np.bincount(self.cells.level)
+        self.first_of_level = (np.cumsum(cells_a_level) - cells_a_level).take(self.cells.level)
+
+    def sums(self, values: Floats | None) -> Sums:
+        own = self.cells.own(values)
+        seen = _sums_before(own)
+        seen -= seen.take(self.first_of_level)
+        return Sums(own, seen)
+
+    def pool(self, own: Floats) -> Any:
+        return _sums_before(self.cells.per_unit(own))
+
+    def across_levels(self, term: Term, *sums: Sums) -> Any:
+        after = term(*(each.seen + each.own for each in sums))
+        return self.pool(after - term(*(each.seen for each in sums)))
+
+    def per_cell(self, per_unit: Any) -> Any:
+        return self.cells.from_units(per_unit)
+
+    def per_row(self, per_cell: Floats) -> Floats:
+        return per_cell.take(self.cells.of_row)

@@ -1,0 +1,180 @@
+"""What each library needs: threads, silence, categorical columns, and a check of its parameters."""
+
+import ctypes
+import inspect
+import os
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from leakbench.component import Component, parameters
+from leakbench.errors import Skip, UsageError
+
+
+class Learner:
+    """Any scikit-learn estimator."""
+
+    takes_categories = False
+    cost = 30
+    """Rough time for a row, against `identity`. It only orders and batches the work."""
+
+    def names(self, estimator: type) -> dict[str, str]:
+        """Each accepted parameter, mapped to the one name that it shares with its synonyms."""
+        return {
+            name: name
+            for name, parameter in parameters(estimator).items()
+            if parameter.kind in (inspect.Parameter.KEYWORD_ONLY, parameter.POSITIONAL_OR_KEYWORD)
+        }
+
+    def require(self) -> None:
+        """Refuse, quickly, where the library could not load."""
+
+    def check(self, estimator: Any) -> None:
+        """Raise on an impossible parameter value, without fitting."""
+        if hasattr(estimator, "_parameter_constraints"):
+            estimator._validate_params()
+
+    def options(self, threads: int, native: bool) -> dict[str, Any]:
+        """Constructor arguments that change no result."""
+        return {}
+
+    def threads(self, count: int) -> AbstractContextManager[Any]:
+        return nullcontext()
+
+    def fit(self, estimator: Any, X: Any, y: Any) -> dict[str, float]:
+        """Fit, and return any scores that only the library can know."""
+        estimator.fit(X, y)
+        return {}
+
+    def predict_options(self, threads: int) -> dict[str, Any]:
+        return {}
+
+
+class IdentityLearner(Learner):
+    cost = 1
+
+
+class HistGradientBoosting(Learner):
+    takes_categories = True
+    cost = 150
+
+    def threads(self, count: int) -> AbstractContextManager[Any]:
+        from threadpoolctl import threadpool_limits
+
+        return threadpool_limits(count, user_api="openmp") if count > 1 else nullcontext()
+
+    def fit(self, estimator: Any, X: Any, y: Any) -> dict[str, float]:
+        if any(X[name].nunique() > estimator.max_bins for name in _categories(X)):
+            raise Skip(f"scikit-learn takes at most {estimator.max_bins} levels in a column")
+        return super().fit(estimator, X, y)
+
+
+class LightGBM(Learner):
+    takes_categories = True
+    cost = 200
+
+    def names(self, estimator: type) -> dict[str, str]:
+        from lightgbm.basic import _ConfigAliases
+
+        names = super().names(estimator)
+        for main, aliases in _ConfigAliases._get_all_param_aliases().items():
+            shared = next((alias for alias in aliases if alias in parameters(estimator)), main)
+            names |= dict.fromkeys(aliases, shared)
+        return names
+
+    def require(self) -> None:
+        # Loading the shared library alone takes milliseconds; the import takes over a second.
+        spec = find_spec("lightgbm")
+        for library in Path(spec.origin).parent.glob("lib/*") if spec and spec.origin else ():
+            try:
+                ctypes.CDLL(str(library))
+            except OSError as error:
+                if "omp" in str(error).replace(str(library), ""):
+                    raise UsageError(
+                        "LightGBM needs the OpenMP library, which is missing. Install it with "
+                        "`apt-get install libgomp1` (Debian, Ubuntu), `dnf install libgomp` "
+                        "(Fedora) or `brew install libomp` (macOS)."
+                    ) from error
+
+    def check(self, estimator: Any) -> None:
+        from lightgbm import Dataset
+
+        if not isinstance(estimator.n_estimators, int) or estimator.n_estimators < 1:
+            raise ValueError("n_estimators must be a whole number of at least 1")
+        params = estimator.get_params() | {"class_weight": None}
+        with _silent_stderr():
+            Dataset(np.zeros((2, 1)), params=params).construct()
+
+    def options(self, threads: int, native: bool) -> dict[str, Any]:
+        # Left alone, LightGBM picks its histogram layout by timing both, and sums differ by layout.
+        return {"n_jobs": threads, "verbosity": -1, "force_col_wise": True, "deterministic": True}
+
+
+class CatBoost(Learner):
+    takes_categories = True
+    cost = 500
+
+    def names(self, estimator: type) -> dict[str, str]:
+        from catboost.core import _process_synonyms_groups
+
+        names = {}
+        for name in super().names(estimator):
+            probe = {name: 1}
+            _process_synonyms_groups(probe)
+            names[name] = next(iter(probe))
+        return names
+
+    def check(self, estimator: Any) -> None:
+        from catboost import core, utils
+
+        params = estimator.get_params()
+        if params.get("task_type") == "GPU" and not utils.get_gpu_device_count():
+            raise ValueError("CatBoost finds no GPU on this machine. Leave out task_type=GPU")
+        core._process_synonyms(params)
+        core._check_param_types(params)
+        core._check_train_params(core._params_type_cast(params))
+
+    def options(self, threads: int, native: bool) -> dict[str, Any]:
+        return {"thread_count": threads, "allow_writing_files": False}
+
+    def fit(self, estimator: Any, X: Any, y: Any) -> dict[str, float]:
+        with Path(os.devnull).open("w") as nowhere:
+            estimator.fit(X, y, cat_features=_categories(X) or None, log_cout=nowhere)
+        return {}
+
+    def predict_options(self, threads: int) -> dict[str, Any]:
+        return {"thread_count": threads}
+
+
+_BY_PREFIX = {
+    "catboost.": CatBoost(),
+    "lightgbm.": LightGBM(),
+    "sklearn.ensemble.HistGradientBoosting": HistGradientBoosting(),
+    "leakbench.models.Identity": IdentityLearner(),
+}
+
+
+def learner_for(model: Component) -> Learner:
+    known = (learner for prefix, learner in _BY_PREFIX.items() if model.target.startswith(prefix))
+    return next(known, Learner())
+
+
+def _categories(X: Any) -> list[str]:
+    return list(X.select_dtypes("category")) if hasattr(X, "select_dtypes") else []
+
+
+@contextmanager
+def _silent_stderr() -> Iterator[None]:
+    """LightGBM's C++ prints each error before it raises it."""
+    saved = os.dup(2)
+    try:
+        with Path(os.devnull).open("w") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+            yield
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)

@@ -1,0 +1,73 @@
+"""Valid values, declared in a parameter's annotation and checked before any work starts."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from numbers import Integral, Real
+from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
+
+from leakbench.errors import UsageError, suggest
+
+MAX_TRIALS = 1_000_000
+MAX_ROWS = 50_000_000
+MAX_SEED = 2**32 - 1  # the largest that numpy.random.RandomState takes
+
+
+@dataclass(frozen=True)
+class Between:
+    """The bounds of a finite number."""
+
+    low: float = -math.inf
+    high: float = math.inf
+    whole: bool = False
+    exclusive: bool = False
+    or_none: bool = False
+
+    def check(self, name: str, value: object) -> None:
+        if not (self._admits(value) or (value is None and self.or_none)):
+            raise UsageError(f"{name} must be {self._describe()}, not {value!r}.")
+
+    def _admits(self, value: Any) -> bool:
+        if isinstance(value, bool) or not isinstance(value, Integral if self.whole else Real):
+            return False
+        number: Any = value
+        if self.exclusive:
+            return self.low < number < self.high
+        return self.low <= number <= self.high and abs(number) < math.inf
+
+    def _describe(self) -> str:
+        low, high = ("above", "below") if self.exclusive else ("of at least", "at most")
+        bounds = [
+            f"{word} {bound:,}"
+            for word, bound in ((low, self.low), (high, self.high))
+            if math.isfinite(bound)
+        ]
+        return f"a {'whole ' if self.whole else ''}number {' and '.join(bounds)}".strip()
+
+
+Rows = Annotated[int, Between(4, MAX_ROWS, whole=True)]
+Cardinality = Annotated[int, Between(1, 2**31 - 1, whole=True)]
+Share = Annotated[float, Between(0, 1, exclusive=True)]
+SEED = Between(0, MAX_SEED, whole=True)
+
+
+def check_arguments(
+    target: Callable[..., Any], arguments: Mapping[str, Any], prefix: str = ""
+) -> None:
+    """Refuse an argument that its `Between`, `Literal` or `bool` annotation rules out."""
+    hints = _hints(target)
+    for name, value in arguments.items():
+        hint = hints.get(name)
+        origin = get_origin(hint)
+        if origin is Annotated:
+            get_args(hint)[1].check(prefix + name, value)
+        elif origin is Literal and value not in get_args(hint):
+            raise UsageError(f"Unknown {prefix}{name} {value!r}. {suggest(value, get_args(hint))}")
+        elif hint is bool and not isinstance(value, bool):
+            raise UsageError(f"{prefix}{name} must be true or false, not {value!r}.")
+
+
+@cache
+def _hints(target: Callable[..., Any]) -> dict[str, Any]:
+    return get_type_hints(target, include_extras=True)

@@ -1,0 +1,136 @@
+"""Fit a trial's model, and bring its predictions into the form that the metrics take."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from leakbench.arrays import Floats, Task, ratio
+from leakbench.component import Component
+from leakbench.data.dataset import Dataset
+from leakbench.errors import Skip
+from leakbench.features import Features
+from leakbench.learners import learner_for
+
+MAX_DENSE_CELLS = 500_000_000
+
+
+class Identity:
+    """The score is the encoded value, or the mean where there are several."""
+
+
+@dataclass(frozen=True)
+class Fitted:
+    predict: Callable[[Features], Floats]
+    scores: dict[str, float] = field(default_factory=dict)
+    """What the library measured while it trained."""
+
+
+def for_task(model: Component, task: Task) -> Component:
+    if task == "regression" and "regressor" in model.traits:
+        return replace(model, target=model.traits["regressor"])
+    return model
+
+
+def fit_model(model: Component, train: Features, seed: int, threads: int) -> Fitted:
+    """Where there is nothing to learn from, the prediction is the prior."""
+    rows, model, learner = train.rows, for_task(model, train.rows.task), learner_for(model)
+    prior = Fitted(partial(_prior, rows))
+    if model.load() is Identity:
+        return Fitted(_identity) if train.encoded.shape[1] else prior
+    X = train.table()
+    if not _varies(X) or np.ptp(rows.y) == 0:
+        return prior
+
+    estimator = model.build(seed, **learner.options(threads, train.native))
+    prepare = _preparation(model, estimator, X, rows.task)
+    # A rare class may have no training row, and some libraries want labels without gaps.
+    seen, y = np.unique(rows.y, return_inverse=True) if rows.classes else (None, rows.y)
+    with learner.threads(threads):
+        scores = learner.fit(estimator, prepare(X), y)
+
+    def predict(features: Features) -> Floats:
+        with learner.threads(threads):
+            X = prepare(features.table())
+            values = _raw_prediction(estimator, X, rows.task, learner.predict_options(threads))
+        if rows.task != "multiclass":
+            return values[:, -1] if values.ndim == 2 else values
+        chances = np.zeros((len(values), len(rows.classes)))
+        chances[:, seen] = values
+        return chances
+
+    return Fitted(predict, scores)
+
+
+def preparation_steps(model: Component, estimator: Any, has_gaps: bool, sparse: bool) -> list[Any]:
+    """The imputer and scaler that go before the estimator."""
+    if learner_for(model).takes_categories:
+        return []  # the boosters need neither
+    from sklearn.impute import SimpleImputer
+    from sklearn.preprocessing import StandardScaler
+
+    steps = []
+    if has_gaps and not _accepts(estimator, "allow_nan"):
+        steps.append(SimpleImputer(strategy="median", keep_empty_features=True))
+    if model.traits.get("standardize"):
+        steps.append(StandardScaler(with_mean=not sparse))
+    return steps
+
+
+def _preparation(model: Component, estimator: Any, X: Any, task: Task) -> Callable[[Any], Any]:
+    if task == "regression" and hasattr(estimator, "predict_proba"):
+        raise Skip("the model is a classifier, and its config names no _regressor_")
+    densify = hasattr(X, "toarray") and not _accepts(estimator, "sparse")
+    if densify and X.shape[0] * X.shape[1] > MAX_DENSE_CELLS:
+        raise Skip(f"the model needs a dense table, of over {MAX_DENSE_CELLS:,} cells")
+    # Validation rows may have gaps where the training rows have none.
+    steps = preparation_steps(model, estimator, True, hasattr(X, "toarray") and not densify)
+
+    def prepare(X: Any, fit: bool = False) -> Any:
+        X = X.toarray() if densify else X
+        for step in steps:
+            X = step.fit_transform(X) if fit else step.transform(X)
+        return X
+
+    if steps:
+        prepare(X, fit=True)
+    return prepare
+
+
+def _accepts(estimator: Any, kind: str) -> bool:
+    if not hasattr(estimator, "__sklearn_tags__"):
+        return False
+    return getattr(estimator.__sklearn_tags__().input_tags, kind)
+
+
+def _raw_prediction(estimator: Any, X: Any, task: Task, options: dict[str, Any]) -> Floats:
+    methods = ["predict"] if task == "regression" else ["predict_proba", "decision_function"]
+    method = next((name for name in methods if hasattr(estimator, name)), "predict")
+    return np.asarray(getattr(estimator, method)(X, **options), dtype=np.float64)
+
+
+def _varies(X: Any) -> bool:
+    if hasattr(X, "nunique"):
+        return bool((X.nunique(dropna=False) > 1).any())
+    if hasattr(X, "toarray"):
+        return X.shape[1] > 0 and (X.max(axis=0) != X.min(axis=0)).nnz > 0
+    return bool(((X[0] != X) & ~(np.isnan(X) & np.isnan(X[0]))).any())
+
+
+def _prior(train: Dataset, features: Features) -> Floats:
+    if train.task != "multiclass":
+        return np.full(len(features.rows), train.y.mean())
+    shares = np.bincount(train.y, minlength=len(train.classes)) / len(train)
+    return np.tile(shares, (len(features.rows), 1))
+
+
+def _identity(features: Features) -> Floats:
+    encoded, rows = features.encoded, features.rows
+    if rows.task != "multiclass":
+        return np.asarray(encoded.mean(axis=1)).ravel()
+    if not isinstance(encoded, np.ndarray) or encoded.shape[1] % len(rows.classes):
+        raise Skip("on several classes, identity needs an encoded column for each class")
+    chances = encoded.reshape(len(rows), -1, len(rows.classes)).mean(axis=1)
+    return ratio(chances, chances.sum(axis=1, keepdims=True), 1 / len(rows.classes))

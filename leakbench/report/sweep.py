@@ -1,0 +1,147 @@
+"""A sweep in the terminal: its plan, and its result."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from rich.text import Text
+
+from leakbench.report.console import number, plain, say, show_table, with_error
+from leakbench.results.cells import parameter_text
+from leakbench.results.layout import Cell, PublishedTable
+from leakbench.results.published import Figure, Verdict
+from leakbench.results.runs import Runs, describe, varying
+from leakbench.sweep.catalog import CONFIG_GROUPS, Catalog
+from leakbench.sweep.result import Failure, Result
+from leakbench.sweep.sweep import Sweep
+
+MAX_ROWS_SHOWN = 100
+_COLOURS = {Verdict.CLOSE: "yellow", Verdict.DIFFERS: "bold red", Verdict.NOT_JUDGED: "dim"}
+
+
+def show_options(catalog: Catalog) -> None:
+    for group in CONFIG_GROUPS:
+        rows = [[name, catalog.description(group, name)] for name in catalog.options(group)]
+        show_table("", [f"{group}=", ""], rows, names=2)
+
+
+def show_plan(sweep: Sweep) -> None:
+    for entry in sweep.plan.entries:
+        say(f"{entry.experiment}: {entry.arm}, seed={_seeds(entry.seeds)}", "bold")
+        keys = sweep.naming.keys(entry)
+        for group, part in entry.setting.parts.items():
+            own = describe(keys, (key for key in keys if key.split(".")[0] == group))
+            say(f"  {own}  ({part.target})")
+    _show_skipped(sweep.plan.skipped)
+    say(f"{sweep.plan.trials:,} trials in {len(sweep.plan.entries):,} settings. Nothing was run.")
+
+
+def show_result(result: Result) -> None:
+    for table in result.tables.values():
+        _show_published(table)
+    runs = result.scores
+    rest = [i for i, keys in enumerate(runs.settings) if keys["experiment"] not in result.tables]
+    if rest:
+        _show_summary(runs, rest)
+    if result.figures:
+        _show_verdicts(result.figures)
+    show_ending(result)
+
+
+def show_ending(result: Result) -> None:
+    _show_skipped(result.skipped)
+    _show_failures(result.failures)
+    cached = f", {result.cached:,} from the cache" if result.cached else ""
+    say(f"{len(result.scores):,} trials{cached}. Results: {result.folder}")
+
+
+def _show_summary(runs: Runs, places: list[int]) -> None:
+    settings = [runs.settings[i] for i in places]
+    keys = varying(settings)
+    shared = describe(settings[0], (key for key in ("data", "encoder", "model") if key not in keys))
+    wanted = ("train_auc", "valid_auc", "train_rmse", "valid_rmse")
+    found = {metric: runs.estimate(metric) for metric in wanted if metric in runs.scores}
+    rows = [
+        [runs.settings[i].get(key, "") for key in keys]
+        + [str(runs.counts[i])]
+        + [with_error(e.mean[i], e.stderr[i]) for e in found.values()]
+        for i in places[:MAX_ROWS_SHOWN]
+    ]
+    title = f"{shared}: mean ± standard error" if shared else "Mean ± standard error"
+    show_table(title, [*short_names(keys), "n", *found], rows, len(keys))
+    if len(places) > MAX_ROWS_SHOWN:
+        say(f"summary.csv has {len(places) - MAX_ROWS_SHOWN:,} more settings.")
+
+
+def short_names(keys: Sequence[str]) -> list[str]:
+    """Parameters without their group, where that leaves no doubt."""
+    short = [key.partition(".")[2] or key for key in keys]
+    return [name if short.count(name) == 1 else key for name, key in zip(short, keys, strict=True)]
+
+
+def _show_published(table: PublishedTable) -> None:
+    if table.values:
+        rows = zip(*table.values.values(), strict=True)
+        texts = [[number(v) if isinstance(v, float) else str(v) for v in row] for row in rows]
+        show_table("Toy: encoded values", list(table.values), texts)
+    columns, lines = table.columns, []
+    for label, cells in list(table.rows.items())[:MAX_ROWS_SHOWN]:
+        row = [cells.get(name) for name in columns]
+        if len(columns) <= 2:
+            lines.append([*label, *(part for cell in row for part in _parts(cell, table.digits))])
+            continue
+        # Four columns of three parts each would not fit a terminal side by side.
+        stacked = zip(*(_parts(cell, table.digits) for cell in row), strict=True)
+        for kind, parts in zip(("published", "reproduced", ""), stacked, strict=True):
+            if any(parts):
+                lines.append([*label, kind, *parts])
+                label = ("",) * len(label)
+    if len(columns) <= 2:
+        header = [part for name in columns for part in (f"{name}\npublished", "reproduced", "")]
+        show_table(table.title, [*table.labels, *header], lines, len(table.labels))
+    else:
+        header = ["\n".join(name.rsplit(" ", 1)) for name in columns]
+        show_table(table.title, [*table.labels, "", *header], lines, len(table.labels) + 1)
+
+
+def _parts(cell: Cell | None, digits: int) -> tuple[str | Text, ...]:
+    """The published figure, the reproduced one, and the verdict."""
+    if cell is None:
+        return "", "", ""
+    reproduced, figure = with_error(cell.mean, cell.stderr, digits), cell.figure
+    if figure is None:
+        return "", reproduced, ""
+    verdict = plain(figure.verdict, _COLOURS.get(figure.verdict, "green"))
+    return figure.printed(figure.published), reproduced, verdict
+
+
+def _show_verdicts(figures: list[Figure]) -> None:
+    counts = Counter(figure.verdict for figure in figures)
+    tally = ", ".join(f"{counts[verdict]} {verdict}" for verdict in Verdict if counts[verdict])
+    say(f"{len(figures)} published figures: {tally}.", "bold")
+    for reason, count in Counter(f.why_not_judged for f in figures if f.why_not_judged).items():
+        say(f"Not judged ({count}): {reason}.")
+
+
+def _show_skipped(skipped: dict[str, str]) -> None:
+    for pair, reason in skipped.items():
+        say(f"Skipped {pair}: {reason}.", "yellow")
+
+
+def _show_failures(failures: list[Failure]) -> None:
+    keys = ["data", "encoder", "model"]
+    keys += [key for key in varying([f.keys for f in failures]) if key not in keys]
+    seeds: dict[tuple[str, str], list[int]] = {}
+    for failure in failures:
+        own = [key for key in failure.keys if key.startswith(("data.", "encoder.", "model."))]
+        shown = dict.fromkeys([*keys, *own])
+        seeds.setdefault((describe(failure.keys, shown), failure.cause), []).append(failure.seed)
+    for (setting, cause), failed in list(seeds.items())[:10]:
+        say(f"Failed: {setting} seed={_seeds(failed)}\n  {cause}", "red", stderr=True)
+    if failures:
+        say(f"{len(failures):,} trials failed; failures.csv lists them.", "bold red", stderr=True)
+
+
+def _seeds(seeds: Sequence[int]) -> str:
+    if len(seeds) > 2 and seeds[-1] - seeds[0] == len(seeds) - 1:
+        return f"range({seeds[0]},{seeds[-1] + 1})"
+    return parameter_text(list(seeds)).strip("[]")

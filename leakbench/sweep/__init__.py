@@ -1,0 +1,1 @@
+"""conf/ + overrides -> plan -> cache -> joblib workers -> a result folder."""

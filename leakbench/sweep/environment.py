@@ -1,0 +1,39 @@
+"""The code that a result depends on."""
+
+import hashlib
+import platform
+from contextlib import suppress
+from importlib import metadata
+from pathlib import Path
+
+_PACKAGES = (
+    "leakbench",
+    "numpy",
+    "scipy",
+    "pandas",
+    "scikit-learn",
+    "catboost",
+    "lightgbm",
+    "xgboost",
+    "xgboost-cpu",
+    "category-encoders",
+    "joblib",
+)
+_NOT_COMPUTING = ("cli", "report", "results", "leaks")
+
+
+def versions() -> dict[str, str]:
+    found = {"python": platform.python_version()}
+    for package in _PACKAGES:
+        with suppress(metadata.PackageNotFoundError):
+            found[package] = metadata.version(package)
+    return found
+
+
+def own_code() -> str:
+    """A hash of the part of leakbench that can change a score."""
+    package, digest = Path(__file__).parents[1], hashlib.sha256()
+    for file in sorted(package.rglob("*.py"), key=Path.as_posix):
+        if file.relative_to(package).parts[0] not in _NOT_COMPUTING:
+            digest.update(file.read_bytes())
+    return digest.hexdigest()

@@ -1,0 +1,82 @@
+"""Get an outcome for every trial of a plan."""
+
+import uuid
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from leakbench.data.dataset import Dataset
+from leakbench.errors import UsageError
+from leakbench.limits import Between
+from leakbench.sweep import environment
+from leakbench.sweep.plan import Entry, Plan
+from leakbench.sweep.plugins import Plugins, is_plugin
+from leakbench.sweep.worker import Outcome, Trial
+from leakbench.trial import draw
+
+Progress = Callable[[int, int], None]
+"""Called with the number of trials done, and their total."""
+
+
+@dataclass(frozen=True)
+class Options:
+    out: Path | None = None
+    jobs: int | None = None
+    cache: bool = True
+    config_dir: Path | None = None
+    dask: str | None = None
+
+    def __post_init__(self) -> None:
+        Between(1, whole=True, or_none=True).check("--jobs", self.jobs)
+
+
+def read_tables(plan: Plan) -> dict[str, Dataset]:
+    """The data that no seed changes, by its component's identity."""
+    tables = {}
+    for data in {e.setting.data.identity: e.setting.data for e in plan.entries}.values():
+        try:
+            if not data.takes_seed():
+                tables[data.identity] = draw(data, 0)
+        except UsageError:
+            raise
+        except Exception as error:  # a user's own generator
+            raise UsageError(f"data={data.name}: {type(error).__name__}: {error}") from error
+    return tables
+
+
+def execute(
+    plan: Plan, tables: dict[str, Dataset], plugins: Plugins, options: Options, progress: Progress
+) -> list[list[Outcome]]:
+    """For each entry, the outcome of each seed. A trial that stands twice is fitted once."""
+    trials, places = _distinct_trials(plan.entries, tables)
+    outcomes: dict[int, Outcome] = {}
+    from leakbench.sweep.runner import LocalWorkers, run_trials
+
+    progress(0, len(trials))
+    for batch in run_trials(trials, LocalWorkers(options.jobs, _generation(plan))):
+        outcomes.update(batch)
+        progress(len(outcomes), len(trials))
+    return [[outcomes[place] for place in row] for row in places]
+
+
+def _distinct_trials(
+    entries: list[Entry], tables: dict[str, Dataset]
+) -> tuple[list[Trial], list[list[int]]]:
+    trials: list[Trial] = []
+    known: dict[tuple[str, ...], dict[int, int]] = {}
+    places = []
+    for entry in entries:
+        by_seed = known.setdefault(entry.setting.identity, {})
+        for seed in (seed for seed in entry.seeds if seed not in by_seed):
+            by_seed[seed] = len(trials)
+            trials.append(Trial(entry.setting, seed, tables.get(entry.setting.data.identity)))
+        places.append([by_seed[seed] for seed in entry.seeds])
+    return trials, places
+
+
+def _generation(plan: Plan) -> str:
+    """Idle workers hold the code that they imported, so they serve only while that is current."""
+    parts = {part for entry in plan.entries for part in entry.setting.parts.values()}
+    if any(map(is_plugin, parts)):
+        return uuid.uuid4().hex
+    return environment.own_code() + repr(environment.versions())

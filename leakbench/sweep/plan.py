@@ -1,0 +1,233 @@
+"""Expand experiments and overrides into settings and seeds."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import product
+from typing import Any
+
+from leakbench.component import Component
+from leakbench.data.splits import training_size
+from leakbench.errors import UsageError, suggest
+from leakbench.learners import learner_for
+from leakbench.limits import MAX_TRIALS, SEED
+from leakbench.sweep.catalog import BUILT_IN, Catalog, interpolate
+from leakbench.sweep.overrides import Override, Overrides, parse
+from leakbench.sweep.plugins import Plugins
+from leakbench.sweep.variants import Option, needs_interpolation
+from leakbench.trial import GROUPS, Setting
+
+NO_EXPERIMENT = "custom"
+_EXPERIMENT_KEYS = ("sweep", "arms", "published")
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One setting of an experiment, with its seeds."""
+
+    experiment: str
+    arm: str
+    setting: Setting
+    seeds: tuple[int, ...]
+
+
+@dataclass
+class Plan:
+    experiments: dict[str, dict[str, Any]]
+    """The config of each experiment."""
+    entries: list[Entry] = field(default_factory=list)
+    skipped: dict[str, str] = field(default_factory=dict)
+    """The reason for each pair of an encoder and a model that cannot work."""
+
+    @property
+    def trials(self) -> int:
+        return sum(len(entry.seeds) for entry in self.entries)
+
+    def why_empty(self) -> str:
+        reasons = "; ".join(f"{pair}: {reason}" for pair, reason in self.skipped.items())
+        return f"The sweep is empty, as every pair is skipped. {reasons}."
+
+
+class Planner:
+    def __init__(self, catalog: Catalog, plugins: Plugins) -> None:
+        self._catalog, self._plugins = catalog, plugins
+        self._options: dict[tuple[str, Any], Option] = {}
+        self._defaults = self._parse(catalog.load("config").get("sweep", ""))
+
+    def plan(self, overrides: str | Sequence[str], experiments: Sequence[str] = ()) -> Plan:
+        """`experiments` are those to run where the overrides name none."""
+        user = self._parse(overrides)
+        names = user.pop("experiment").values if "experiment" in user else experiments
+        plan = Plan({str(name): self._experiment(name) for name in names} or {NO_EXPERIMENT: {}})
+        arms = [
+            (name, arm, layer)
+            for name, config in plan.experiments.items()
+            for arm, layer in self._arms(config, user)
+        ]
+        self._check_size([layer for *_, layer in arms])
+        effective = {key for key in user if "." not in key}
+        entries: dict[Any, Entry] = {}
+        for experiment, arm, layer in arms:
+            seeds = _seeds(layer["seed"])
+            for setting, keys in self._settings(layer):
+                if reason := _why_it_cannot_work(setting):
+                    plan.skipped[pair_name(setting)] = reason
+                    continue
+                effective |= keys
+                same = (experiment, setting.identity, *(p.name for p in setting.parts.values()))
+                entry = Entry(experiment, arm or pair_name(setting), setting, seeds)
+                entries[same] = _merged(entries[same], entry, arm) if same in entries else entry
+        plan.entries = list(entries.values())
+        if not plan.entries:
+            raise UsageError(plan.why_empty())
+        for key in user.keys() - effective:
+            raise self._no_effect(user[key], plan)
+        return plan
+
+    def _parse(self, texts: str | Iterable[str]) -> Overrides:
+        overrides = parse(texts, self._catalog.options)
+        for key, override in overrides.items():
+            if key not in ("experiment", "seed") and override.group not in GROUPS:
+                raise UsageError(f"Unknown key {key!r}. {self._nearest_key(key)}")
+            if not override.parameter and not override.values:
+                raise UsageError(f"{override.text}: every trial needs a {key}.")
+        return overrides
+
+    def _nearest_key(self, key: str) -> str:
+        first, dot, rest = key.partition(".")
+        if dot:
+            return suggest(key, (f"{group}.{rest}" for group in GROUPS))
+        for group in GROUPS:
+            for option in self._catalog.options(group):
+                if first in self._catalog.load(f"{group}/{option}"):
+                    return f"Did you mean '{group}.{first}'?"
+        return suggest(key, ["experiment", *GROUPS, "seed"])
+
+    def _experiment(self, name: Any) -> dict[str, Any]:
+        self._catalog.file("experiment", name)
+        config = self._catalog.load(f"experiment/{name}")
+        for key in config.keys() - set(_EXPERIMENT_KEYS):
+            hint = suggest(key, _EXPERIMENT_KEYS)
+            raise UsageError(f"experiment/{name}.yaml has an unknown key {key!r}. {hint}")
+        arms = config.get("arms", {})
+        lines = [config.get("sweep", ""), *arms.values()] if isinstance(arms, dict) else [None]
+        if not all(isinstance(line, str) for line in lines):
+            raise UsageError(
+                f"In experiment/{name}.yaml, `sweep` and each named entry of `arms` must be one "
+                "line of overrides, such as: encoder=naive,kfold model=identity"
+            )
+        return config
+
+    def _arms(self, config: dict[str, Any], user: Overrides) -> Iterator[tuple[str, Overrides]]:
+        """Each arm's overrides, over the experiment's and under the user's."""
+        shared = self._parse(config.get("sweep", ""))
+        for name, line in (config.get("arms") or {"": ""}).items():
+            own = self._parse(line)
+            layer = self._defaults | shared | own
+            replaced = [g for g in GROUPS if g in user and user[g].values != layer[g].values]
+            # An arm's parameters belong to its own encoder or model, and go when that goes.
+            own = {key: o for key, o in own.items() if not (o.parameter and o.group in replaced)}
+            still_itself = not {"encoder", "model"} & set(replaced)
+            layer = shared | own
+            layer = {key: o for key, o in layer.items() if key not in user} | user
+            defaults = {key: o for key, o in self._defaults.items() if key != "split"}
+            yield (str(name) if still_itself else ""), defaults | layer
+
+    def _option(self, group: str, name: Any) -> Option:
+        if (group, str(name)) not in self._options:
+            component = self._plugins.admit(group, self._catalog.component(group, name))
+            trusted = self._catalog.file(group, name).is_relative_to(BUILT_IN)
+            self._options[group, str(name)] = Option(group, component, trusted)
+        return self._options[group, str(name)]
+
+    def _with_splits(self, layer: Overrides) -> Iterator[Overrides]:
+        """The layer for each data option, with that option's split where the sweep names none."""
+        for name in layer["data"].values:
+            own = self._parse(self._option("data", name).base.traits.get("split", ""))
+            if "split" in layer:
+                own = {key: o for key, o in own.items() if o.parameter}
+            data = replace(layer["data"], values=(name,))
+            yield {"split": self._defaults["split"]} | own | layer | {"data": data}
+
+    def _reaching(self, group: str, layer: Overrides) -> Iterator[tuple[Option, list[Override]]]:
+        overrides = [o for o in layer.values() if o.group == group and o.parameter]
+        for option in [self._option(group, name) for name in layer[group].values]:
+            yield option, [override for override in overrides if option.path(override)]
+
+    def _check_size(self, layers: list[Overrides]) -> None:
+        def size(group: str, layer: Overrides) -> int:
+            reaching = self._reaching(group, layer)
+            return sum(math.prod(len(o.values) or 1 for o in found) for _, found in reaching)
+
+        trials = sum(
+            len(layer["seed"].values) * math.prod(size(group, layer) for group in GROUPS)
+            for whole in layers
+            for layer in self._with_splits(whole)
+        )
+        if trials > MAX_TRIALS:
+            raise UsageError(f"The sweep has {trials:,} trials; the limit is {MAX_TRIALS:,}.")
+
+    def _settings(self, whole: Overrides) -> Iterator[tuple[Setting, set[str]]]:
+        """Each setting, with the keys of the overrides that shaped it."""
+        for layer in self._with_splits(whole):
+            groups = [
+                [v for option, found in self._reaching(g, layer) for v in option.variants(found)]
+                for g in GROUPS
+            ]
+            for chosen in product(*groups):
+                parts = self._interpolated([part for part, _ in chosen])
+                yield _checked(Setting(*parts)), set().union(*(keys for _, keys in chosen))
+
+    def _interpolated(self, parts: list[Component]) -> list[Component]:
+        if not any(map(needs_interpolation, parts)):
+            return parts
+        named = dict(zip(GROUPS, parts, strict=True))
+        params = interpolate({group: part.params for group, part in named.items()})
+        return [
+            self._option(group, part.name).checked(replace(part, params=params[group]))
+            for group, part in named.items()
+        ]
+
+    def _no_effect(self, override: Override, plan: Plan) -> UsageError:
+        group = override.group
+        names = list(dict.fromkeys(entry.setting.parts[group].name for entry in plan.entries))
+        options = [self._option(group, name) for name in names]
+        start = f"{override.text} would have no effect on any trial"
+        if any(option.path(override) for option in options):
+            return UsageError(f"{start}: {group}={','.join(names)} makes no use of it here.")
+        known = [f"{group}.{name}" for option in options for name in option.accepted()]
+        hint = suggest(override.parameter, (name.partition(".")[2] for name in known))
+        hint = hint.replace("mean '", f"mean '{group}.")
+        return UsageError(f"{start}: {group}={','.join(names)} has no such parameter. {hint}")
+
+
+def pair_name(setting: Setting) -> str:
+    return f"{setting.encoder.name} + {setting.model.name}"
+
+
+def _merged(first: Entry, second: Entry, named_arm: str) -> Entry:
+    arm = named_arm if named_arm and first.arm == pair_name(first.setting) else first.arm
+    return replace(first, arm=arm, seeds=tuple(sorted({*first.seeds, *second.seeds})))
+
+
+def _seeds(override: Override) -> tuple[int, ...]:
+    for seed in override.values:
+        SEED.check("seed", seed)
+    return tuple(sorted(override.values))
+
+
+def _why_it_cannot_work(setting: Setting) -> str | None:
+    is_native = setting.encoder.target == "leakbench.features.Native"
+    if is_native and not learner_for(setting.model).takes_categories:
+        return f"{setting.model.name} cannot take a raw categorical column"
+    return None
+
+
+def _checked(setting: Setting) -> Setting:
+    """Refuse values that are possible one by one, but not together."""
+    rows, test_size = setting.data.params.get("rows"), setting.split.params.get("test_size")
+    if setting.data.is_builtin and setting.split.is_builtin and rows and test_size:
+        training, folds = training_size(rows, test_size), setting.encoder.params.get("cv")
+        if isinstance(folds, int) and folds > training:
+            raise UsageError(f"encoder.cv={folds} is more folds than the {training} training rows.")
+    return setting

@@ -1,0 +1,146 @@
+"""A user's own code: where it is found, and which files it consists of."""
+
+import ast
+import hashlib
+import importlib
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from importlib.util import cache_from_source, find_spec
+from pathlib import Path
+from typing import Any, Self
+
+from leakbench.component import Component
+from leakbench.errors import UsageError
+
+LIBRARIES = frozenset(
+    {"leakbench", "numpy", "pandas", "scipy", "sklearn", "catboost", "lightgbm", "xgboost"}
+)
+"""Known by their versions. Any other code is a plug-in, and is known by its source."""
+
+
+def is_plugin(component: Component) -> bool:
+    return any(_package(target) not in LIBRARIES for target in component.targets())
+
+
+class Plugins:
+    """While open, plug-ins import from --config-dir and the working folder, as they are now.
+
+    A notebook may hold an older import of an edited module. That is set aside until the end.
+    """
+
+    def __init__(self, config_dir: Path | None) -> None:
+        folders = [config_dir, Path()] if config_dir else [Path()]
+        self._folders = [str(folder.resolve()) for folder in folders]
+        self._set_aside: dict[str, Any] = {}
+        self._sources: dict[str, tuple[str, set[str]]] = {}
+        self.local_packages: set[str] = set()
+
+    def __enter__(self) -> Self:
+        sys.path.extend(self._folders)
+        importlib.invalidate_caches()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        for package in self.local_packages:
+            _unload(package)
+        sys.modules.update(self._set_aside)
+        sys.path.reverse()
+        for folder in self._folders:
+            sys.path.remove(folder)
+        sys.path.reverse()
+
+    def admit(self, group: str, component: Component) -> Component:
+        """Make sure that the component's code can be found."""
+        shipped = {}
+        for target in component.targets():
+            package = _package(target)
+            if package == "__main__":
+                shipped[target] = load(group, component, target)
+            elif package not in sys.modules and not (package and find_spec(package)):
+                install = component.traits.get("install")
+                raise UsageError(
+                    f"{group}={component.name} needs {package}, which is "
+                    + (f"optional: pip install {install}" if install else _NOT_FOUND)
+                )
+        self.fingerprint(component)
+        return replace(component, shipped=shipped)
+
+    def fingerprint(self, component: Component) -> str | None:
+        """A hash of the plug-in code that the component reaches. None where that has no source."""
+        pending = {_package(target) for target in component.targets()}
+        reached: dict[str, str] = {}
+        while pending := pending - LIBRARIES - reached.keys():
+            package = pending.pop()
+            if package not in self._sources:
+                self._sources[package] = self._read(package)
+            reached[package], imports = self._sources[package]
+            pending |= imports
+        return None if _NO_SOURCE in reached.values() else repr(sorted(reached.items()))
+
+    def _read(self, package: str) -> tuple[str, set[str]]:
+        """The hash of a package's code and, for a local one, the packages that it imports."""
+        if package in sys.stdlib_module_names:
+            return "", set()
+        if package == "__main__" or not getattr(sys.modules.get(package), "__spec__", True):
+            return _NO_SOURCE, set()
+        files = _code_files(package)
+        digest, imports = hashlib.sha256(), set[str]()
+        local = [file for file in files if not is_installed(file)]
+        for file in files:
+            digest.update(file.name.encode() + hashlib.sha256(file.read_bytes()).digest())
+        for file in (file for file in local if file.suffix == ".py"):
+            imports.update(_imports(file))
+            # Bytecode is trusted by size and whole seconds, so it can outlive a quick edit.
+            with suppress(OSError):
+                Path(cache_from_source(file)).unlink()
+        if local:
+            self.local_packages.add(package)
+            self._set_aside |= _unload(package)
+        return digest.hexdigest(), imports
+
+
+_NO_SOURCE = "no source"
+_NOT_FOUND = "not installed, and in neither --config-dir nor the working folder."
+
+
+def load(group: str, component: Component, target: str | None = None) -> Any:
+    try:
+        return component.load(target)
+    except Exception as error:  # importing runs the user's code
+        raise UsageError(
+            f"{group}={component.name}: cannot import {target or component.target}: "
+            f"{type(error).__name__}: {error}"
+        ) from error
+
+
+def is_installed(file: Path) -> bool:
+    return "site-packages" in file.parts or "dist-packages" in file.parts
+
+
+def _package(target: str) -> str:
+    return target.replace(":", ".").partition(".")[0]
+
+
+def _code_files(package: str) -> list[Path]:
+    spec = find_spec(package)
+    if spec is None:
+        return []  # an optional import
+    if spec.submodule_search_locations is None:
+        return [Path(spec.origin)] if spec.has_location and spec.origin else []
+    files = (file for folder in spec.submodule_search_locations for file in Path(folder).rglob("*"))
+    return sorted(file for file in files if file.suffix in (".py", ".so", ".pyd"))
+
+
+def _imports(file: Path) -> Iterator[str]:
+    with suppress(SyntaxError):  # the import reports it
+        for node in ast.walk(ast.parse(file.read_bytes())):
+            if isinstance(node, ast.Import):
+                yield from (_package(alias.name) for alias in node.names)
+            elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+                yield _package(node.module)
+
+
+def _unload(package: str) -> dict[str, Any]:
+    return {name: sys.modules.pop(name) for name in list(sys.modules) if _package(name) == package}

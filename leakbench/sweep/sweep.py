@@ -1,0 +1,158 @@
+"""A sweep from its overrides to its result folder."""
+
+import math
+import shlex
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from leakbench.errors import UsageError
+from leakbench.results import folder
+from leakbench.results.cells import csv_text
+from leakbench.results.published import published_csv
+from leakbench.results.runs import Runs, key_columns
+from leakbench.sweep import environment
+from leakbench.sweep.catalog import BUILT_IN, Catalog
+from leakbench.sweep.execution import Options, Progress, execute, read_tables
+from leakbench.sweep.figures import judge_figures, published_tables, read_figures
+from leakbench.sweep.naming import Naming, without_folders
+from leakbench.sweep.plan import Entry, Planner, pair_name
+from leakbench.sweep.plugins import Plugins
+from leakbench.sweep.result import Failure, Result
+from leakbench.sweep.worker import Outcome
+
+ARTICLE = ("toy", "noise", "signal")
+_METRIC_ORDER = ("auc", "logloss", "accuracy", "rmse", "r2")
+
+
+@contextmanager
+def open_sweep(
+    overrides: str | Sequence[str], options: Options, experiments: Sequence[str] = ()
+) -> Iterator["Sweep"]:
+    with Plugins(options.config_dir) as plugins:
+        yield Sweep(overrides, options, experiments, plugins)
+
+
+class Sweep:
+    """Planned and checked on creation, so that bad input is refused before any fit."""
+
+    def __init__(
+        self,
+        overrides: str | Sequence[str],
+        options: Options,
+        experiments: Sequence[str],
+        plugins: Plugins,
+    ) -> None:
+        self._options, self._plugins = options, plugins
+        catalog = Catalog(options.config_dir)
+        planner = Planner(catalog, plugins)
+        self.plan = planner.plan(overrides, experiments)
+        self.naming = Naming(self.plan.entries)
+        self._expected = []
+        for name, config in self.plan.experiments.items():
+            if "published" in config:
+                # A user's file may shadow a packaged config, and so change a figure's setting.
+                packaged = catalog.file("experiment", name).is_relative_to(BUILT_IN)
+                source = Planner(Catalog(), plugins) if packaged and options.config_dir else planner
+                self._expected += read_figures(source.plan([], [name]))
+        self.tables = read_tables(self.plan)
+
+    def run(self, command: Sequence[str], progress: Progress, name: str = "") -> Result:
+        """Fit every trial and write the result folder. `command` goes into its manifest."""
+        out = self._options.out
+        folder.check_writable(out or folder.RUNS)
+        outcomes = execute(self.plan, self.tables, self._plugins, self._options, progress)
+        entries, finished, failures = self._sort_out(outcomes)
+        runs = self._runs(entries, finished)
+        figures = judge_figures(self._expected, entries, runs)
+        tables = published_tables(self.plan, entries, runs, figures)
+
+        files = {f"{name}.csv": table.to_csv() for name, table in tables.items()}
+        files |= {"runs.csv": runs.to_csv(), "summary.csv": runs.summary_csv()}
+        files["timings.csv"] = runs.to_csv(
+            {
+                "seconds": [f"{outcome.seconds:.4f}" for outcome in finished],
+                "cached": [str(outcome.cached).lower() for outcome in finished],
+            }
+        )
+        if figures:
+            files["published.csv"] = published_csv(figures)
+        if failures:
+            files["failures.csv"] = _failures_csv(failures)
+        out = out or folder.new_folder(name or "-".join(self.plan.experiments)[:60])
+        folder.write_results(out, files, self._manifest(command, len(runs), len(failures)))
+        cached = sum(outcome.cached for outcome in finished)
+        return Result(out, runs, failures, self.plan.skipped, figures, tables, cached, files)
+
+    def _sort_out(
+        self, outcomes: list[list[Outcome]]
+    ) -> tuple[list[Entry], list[Outcome], list[Failure]]:
+        """The entries with the seeds that gave scores, those outcomes, and the failures."""
+        entries, finished, failures = [], [], []
+        for entry, row in zip(self.plan.entries, outcomes, strict=True):
+            seeds = []
+            for seed, outcome in zip(entry.seeds, row, strict=True):
+                if outcome.failure:
+                    failures.append(Failure(self.naming.keys(entry), seed, outcome.failure))
+                elif outcome.skip:
+                    self.plan.skipped[pair_name(entry.setting)] = outcome.skip
+                else:
+                    seeds.append(seed)
+                    finished.append(outcome)
+            if seeds:
+                entries.append(replace(entry, seeds=tuple(seeds)))
+        if not finished and not failures:
+            raise UsageError(self.plan.why_empty())
+        return entries, finished, failures
+
+    def _runs(self, entries: list[Entry], finished: list[Outcome]) -> Runs:
+        names = {name for outcome in finished for name in outcome.scores}
+        names |= {name.replace("train_", "valid_") for name in names if _rank(name)[0] < 9}
+        return Runs(
+            [self.naming.keys(entry) for entry in entries],
+            np.repeat(np.arange(len(entries)), np.array([len(e.seeds) for e in entries], int)),
+            np.array([seed for entry in entries for seed in entry.seeds], np.int64),
+            {
+                name: np.array([outcome.scores.get(name, math.nan) for outcome in finished])
+                for name in sorted(names, key=_rank)
+            },
+        )
+
+    def _manifest(self, command: Sequence[str], trials: int, failed: int) -> dict[str, Any]:
+        config: dict[str, dict[str, Any]] = {}
+        hashes = {}
+        for entry in self.plan.entries:
+            for group, part in entry.setting.parts.items():
+                options = config.setdefault(group, {}).setdefault(part.name, {})
+                options[part.identity] = options.get(part.identity) or self.naming.config(part)
+        for entry in {entry.setting.data: entry for entry in self.plan.entries}.values():
+            if table := self.tables.get(entry.setting.data.identity):
+                keys = self.naming.keys(entry).items()
+                label = " ".join(f"{k}={v}" for k, v in keys if k.split(".")[0] == "data")
+                hashes[label] = table.digest()
+        return {
+            "command": shlex.join(["leakbench", *map(without_folders, command)]),
+            "trials": trials,
+            "failed": failed,
+            "skipped": self.plan.skipped,
+            "versions": environment.versions(),
+            "data_hashes": hashes,
+            "config": {
+                group: {name: list(variants.values()) for name, variants in options.items()}
+                for group, options in config.items()
+            },
+        }
+
+
+def _rank(score: str) -> tuple[int, str]:
+    metric = score.partition("_")[2]
+    return (_METRIC_ORDER.index(metric) if metric in _METRIC_ORDER else 9 + (not metric), score)
+
+
+def _failures_csv(failures: list[Failure]) -> str:
+    keys = key_columns(failure.keys for failure in failures)
+    rows = ([*(f.keys.get(key, "") for key in keys), f.seed, f.cause] for f in failures)
+    return csv_text([*keys, "seed", "cause"], rows)

@@ -1,0 +1,128 @@
+"""One group's option under a sweep's overrides: the parameters it accepts, and their checks."""
+
+import copy
+import inspect
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import product
+from typing import Any
+
+from leakbench.component import SEED_NAMES, Component, parameters
+from leakbench.encoders.recipe import Recipe, in_effect
+from leakbench.errors import UsageError
+from leakbench.learners import Learner, learner_for
+from leakbench.limits import check_arguments
+from leakbench.sweep.overrides import Override
+from leakbench.sweep.plugins import load
+
+
+class Option:
+    """A config, and the overrides that reach it."""
+
+    def __init__(self, group: str, base: Component, trusted: bool) -> None:
+        """A `trusted` config is checked by the tests, so that only its changes need a check."""
+        self.group, self.base, self._trusted = group, base, trusted
+        self._learner = learner_for(base) if group == "model" else Learner()
+        self._learner.require()
+        self._names: dict[str, str] = {}
+
+    def accepted(self) -> dict[str, str]:
+        """Each name that it accepts, mapped to the name under which the config holds it."""
+        if not self._names:
+            synonyms = self._learner.names(load(self.group, self.base))
+            ours = {synonyms.get(key, key): key for key in self.base.params}
+            self._names = {name: ours.get(shared, shared) for name, shared in synonyms.items()}
+            self._names |= {key: key for key in self.base.params}
+            if self.group == "split":
+                del self._names["data"]
+            self._names.pop("seed", None)
+        return self._names
+
+    def path(self, override: Override) -> list[str] | None:
+        """Where in the parameters an override lands, if anywhere."""
+        first, *rest = override.parameter.split(".")
+        if first in self.base.params:  # spares importing the library
+            return [first, *rest]
+        if first in self.accepted():
+            return [self.accepted()[first], *rest]
+        return [first, *rest] if self._takes_anything() and override.text[0] == "+" else None
+
+    def variants(self, overrides: list[Override]) -> Iterator[tuple[Component, set[str]]]:
+        """Each combination of the overrides' values, with the keys that had an effect on it."""
+        reaching = [(o, path) for o in overrides if (path := self.path(o))]
+        last = {tuple(path): override for override, path in reaching}  # of synonyms, the last wins
+        for values in product(*(override.values or [_DELETE] for override in last.values())):
+            params = copy.deepcopy(self.base.params)
+            changed = [
+                (override, path)
+                for (path, override), value in zip(last.items(), values, strict=True)
+                if _assign(params, path, value)
+            ]
+            variant = replace(self.base, params=params)
+            if not needs_interpolation(variant):
+                variant = self.checked(variant)
+            yield variant, {o.key for o, p in changed if p[0] in variant.params or not o.values}
+
+    def checked(self, variant: Component) -> Component:
+        """Refuse impossible values. A target encoder keeps only the settings that are in effect."""
+        prefix = f"{self.group}."
+        if self._trusted and not variant.is_builtin and variant.params == self.base.params:
+            return variant
+        target = load(self.group, variant)
+        if variant.is_builtin:
+            check_arguments(target, variant.params, prefix)
+        try:
+            if self.group in ("data", "split"):
+                _check_call(target, variant, self.group)
+                return variant
+            built = variant.build(0, **self._learner.options(1, False))
+            if isinstance(built, Recipe):
+                kept = in_effect(built, prefix)
+                # The config's own form of a value, such as a nested splitter, is plain data.
+                kept |= {k: v for k, v in variant.params.items() if k in kept or k in SEED_NAMES}
+                return replace(variant, params=kept)
+            if not variant.is_builtin:
+                _check_methods(built, self.group)
+                self._learner.check(built)
+        except UsageError:
+            raise
+        except Exception as error:  # each library has its own kinds
+            values = ", ".join(f"{key}={value}" for key, value in variant.params.items())
+            cause = re.sub(r"\S+\.(cpp|h):\d+: | at \S+, line \d+ \.", "", str(error)).strip()
+            raise UsageError(f"{self.group}={variant.name} ({values}): {cause}") from error
+        return variant
+
+    def _takes_anything(self) -> bool:
+        kinds = (p.kind for p in parameters(load(self.group, self.base)).values())
+        return type(self._learner) is Learner and inspect.Parameter.VAR_KEYWORD in kinds
+
+
+_DELETE = object()
+
+
+def needs_interpolation(component: Component) -> bool:
+    return "${" in component.identity.replace('"${seed}"', "")
+
+
+def _assign(params: Any, path: tuple[str, ...], value: Any) -> bool:
+    """Set or delete a nested parameter, and say whether that was possible."""
+    for key in path[:-1]:
+        params = params.setdefault(key, {}) if isinstance(params, dict) else None
+    if not isinstance(params, dict):
+        return False
+    if value is _DELETE:
+        return params.pop(path[-1], _DELETE) is not _DELETE
+    params[path[-1]] = value
+    return True
+
+
+def _check_call(target: Any, variant: Component, group: str) -> None:
+    seeds = {name: 0 for name in SEED_NAMES if name in parameters(target)}
+    inspect.signature(target).bind(*([None] if group == "split" else []), **seeds | variant.params)
+
+
+def _check_methods(built: Any, group: str) -> None:
+    needed = ["transform"] if group == "encoder" else ["predict", "predict_proba"]
+    if not any(hasattr(type(built), method) for method in needed):
+        raise TypeError(f"{type(built).__name__} has no {needed[0]} method")

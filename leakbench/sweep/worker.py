@@ -1,0 +1,79 @@
+"""What runs inside a worker process."""
+
+import os
+import signal
+import sys
+import threading
+import time
+import traceback
+import warnings
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from leakbench.data.dataset import Dataset
+from leakbench.errors import Skip
+from leakbench.sweep.plugins import is_installed
+from leakbench.trial import Scores, Setting, draw, run_trial
+
+
+class Trial(NamedTuple):
+    setting: Setting
+    seed: int
+    table: Dataset | None
+    """Data that no seed changes. It is read once, and travels with the trial."""
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    scores: Scores = field(default_factory=dict)
+    seconds: float = 0.0
+    failure: str = ""
+    skip: str = ""
+    cached: bool = False
+
+
+def run_batch(number: int, trials: list[Trial], threads: int) -> tuple[int, list[Outcome]]:
+    with warnings.catch_warnings(action="ignore"):  # thousands of fits would each repeat them
+        return number, [_attempt(trial, threads) for trial in trials]
+
+
+def _attempt(trial: Trial, threads: int) -> Outcome:
+    setting, seed, table = trial
+    start = time.perf_counter()
+    try:
+        data = draw(setting.data, seed) if table is None else table
+        scores = run_trial(setting, data, seed, threads)
+    except Skip as reason:
+        return Outcome(skip=str(reason))
+    except (Exception, SystemExit) as error:
+        return Outcome(failure=_cause(error))
+    return Outcome(scores, time.perf_counter() - start)
+
+
+def _cause(error: BaseException) -> str:
+    """The error, and the last line of the user's own code that it passed through."""
+    package = Path(__file__).parents[1]
+    places = [
+        f" ({file.name}, line {frame.lineno})"
+        for frame in traceback.extract_tb(error.__traceback__)
+        if (file := Path(frame.filename)).is_file()
+        and not (is_installed(file) or file.is_relative_to(package))
+    ]
+    return f"{type(error).__name__}: {' '.join(str(error).split())}{''.join(places[-1:])}"
+
+
+def start(parent: int, path: list[str], folder: str, generation: str) -> None:
+    """Set up a local worker. joblib reuses workers for as long as these arguments stay the same."""
+    sys.path[:] = path
+    os.chdir(folder)
+    os.dup2(2, 1)  # standard output is for the tables
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent stops its workers
+    threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
+
+
+def _exit_with(parent: int) -> None:
+    """After `kill -9`, nobody else is left to stop this worker."""
+    while os.getppid() == parent:
+        time.sleep(0.25)
+    os._exit(1)

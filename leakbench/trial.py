@@ -1,0 +1,77 @@
+"""One trial: (data, split, encoder, model, seed) -> scores. This is all that leakbench measures."""
+
+import random
+from dataclasses import dataclass
+
+import numpy as np
+
+from leakbench import metrics
+from leakbench.component import Component
+from leakbench.data.dataset import Dataset
+from leakbench.features import Features, encode
+from leakbench.models import fit_model
+
+GROUPS = ("data", "split", "encoder", "model")
+Scores = dict[str, float]
+
+
+@dataclass(frozen=True, eq=False)
+class Setting:
+    """A trial without its seed."""
+
+    data: Component
+    split: Component
+    encoder: Component
+    model: Component
+
+    @property
+    def parts(self) -> dict[str, Component]:
+        return {group: getattr(self, group) for group in GROUPS}
+
+    @property
+    def identity(self) -> tuple[str, ...]:
+        return tuple(part.identity for part in self.parts.values())
+
+
+def run_trial(setting: Setting, data: Dataset, seed: int, threads: int = 1) -> Scores:
+    """Split, encode, fit and score. The number of threads changes no result."""
+    _seed_global_generators(seed)
+    train_rows, valid_rows = setting.split.build(seed, data)
+    train, valid = encode(setting.encoder.build(seed), data.take(train_rows), data.take(valid_rows))
+    model = fit_model(setting.model, train, seed, threads)
+
+    scores: Scores = {}
+    for side, features in (("train", train), ("valid", valid)):
+        if not len(features.rows):
+            continue
+        prediction = model.predict(features)
+        if not np.isfinite(prediction).all():
+            raise ValueError(f"The model predicted NaN or infinity for {side} rows.")
+        measured = metrics.score(data.task, features.rows.y, prediction)
+        scores |= {f"{side}_{name}": value for name, value in measured.items()}
+    return scores | model.scores | _against_truth(valid)
+
+
+def draw(data: Component, seed: int) -> Dataset:
+    """The table that a generator gives for this seed."""
+    if data.is_builtin:
+        return data.build(seed)
+    from leakbench.data.frames import from_generator
+
+    _seed_global_generators(seed)
+    output = data.build(seed)
+    return output if isinstance(output, Dataset) else from_generator(output)
+
+
+def _against_truth(valid: Features) -> Scores:
+    """The scores that need what only a generator knows."""
+    truth, scores = valid.rows.truth, {}
+    if "bayes" in truth and len(valid.rows):
+        scores["valid_bayes_auc"] = metrics.auc(valid.rows.y, truth["bayes"])
+    return scores
+
+
+def _seed_global_generators(seed: int) -> None:
+    """Keeps a trial a pure function even where a plug-in takes no seed."""
+    random.seed(seed)
+    np.random.seed(seed)

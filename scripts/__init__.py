@@ -1,0 +1,1 @@
+"""Benchmarks, their baselines, and the findings that are not sweeps."""

@@ -1,0 +1,1 @@
+"""The same work as leakbench's, done in the usual ways."""

@@ -1,0 +1,41 @@
+"""The article, and many cheap trials."""
+
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from scripts.bench.timing import RATIO_HEADER, Ratio, limit, module, side_by_side
+
+HEADER = RATIO_HEADER
+_HYDRA_TRIALS = 200
+
+
+def measure(scratch: Path) -> Iterator[list[str]]:
+    def forget() -> None:
+        shutil.rmtree(scratch / "cache", ignore_errors=True)
+
+    reproduce = module(scratch, "leakbench", "reproduce")
+    _, first, again, plain, bare = side_by_side(
+        forget,
+        reproduce,
+        reproduce,
+        module(scratch, "scripts.baselines.plain_article"),
+        module(scratch, "scripts.baselines.bare_fits"),
+    )
+    yield Ratio("`reproduce`, nothing cached", "plain script", first, plain, 1.5).row()
+    yield Ratio("the same", "bare fits on all cores", first, bare, 1 / 1.1).row()
+    yield Ratio("`reproduce` again", "plain script", again, plain, 15).row()
+
+    levels = "cardinality=10,100,1000,3000"
+    launcher = ("-m", "hydra/launcher=joblib", f"+{levels}", f"+seed=range(0,{_HYDRA_TRIALS // 4})")
+    _, ours, loop, hydra = side_by_side(
+        forget,
+        module(scratch, "leakbench", "run", f"data.{levels}", "seed=range(0,1000)"),
+        module(scratch, "scripts.baselines.plain_naive"),
+        module(scratch, "scripts.baselines.hydra_naive", *launcher),
+        repeats=1,
+    )
+    yield Ratio("4,000 naive trials", "pandas loop", ours, loop, 5).row()
+    yield Ratio("the same, per trial", "Hydra `-m`", ours / 4000, hydra / _HYDRA_TRIALS, 100).row()
+    (seconds,) = side_by_side(module(scratch, "leakbench", "--help"), repeats=9)
+    yield limit("`--help`", seconds, 0.2)
