@@ -68,6 +68,16 @@ def check_arguments(
             raise UsageError(f"{prefix}{name} must be true or false, not {value!r}.")
 
 
+def with_floats(target: Callable[..., Any], arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """Whole numbers as floats where any number may stand, so that m=1 and m=1.0 are one setting."""
+    hints = _hints(target)
+
+    def is_real(name: str) -> bool:
+        return get_origin(hints.get(name)) is Annotated and not get_args(hints[name])[1].whole
+
+    return {k: float(v) if type(v) is int and is_real(k) else v for k, v in arguments.items()}
+
+
 @cache
 def _hints(target: Callable[..., Any]) -> dict[str, Any]:
     return get_type_hints(target, include_extras=True)

@@ -2,7 +2,6 @@
 
 import os
 import re
-import sys
 from collections import deque
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -29,7 +28,7 @@ class LocalWorkers:
     def __init__(self, jobs: int | None, generation: str) -> None:
         """Workers that an earlier run left idle are reused within the same `generation`."""
         self.cores = min(jobs or cpu_count(), 4 * cpu_count())
-        self._arguments = (os.getpid(), list(sys.path), os.getcwd(), generation)  # noqa: PTH109
+        self._arguments = (os.getpid(), generation)
 
     def parallel(self, width: int) -> Parallel:
         """`width` batches at a time."""

@@ -12,7 +12,7 @@ from leakbench.component import SEED_NAMES, Component, parameters
 from leakbench.encoders.recipe import Recipe, in_effect
 from leakbench.errors import UsageError
 from leakbench.learners import Learner, learner_for
-from leakbench.limits import check_arguments
+from leakbench.limits import check_arguments, with_floats
 from leakbench.sweep.overrides import Override
 from leakbench.sweep.plugins import load
 
@@ -72,6 +72,7 @@ class Option:
         target = load(self.group, variant)
         if variant.is_builtin:
             check_arguments(target, variant.params, prefix)
+            variant = replace(variant, params=with_floats(target, variant.params))
         try:
             if self.group in ("data", "split"):
                 _check_call(target, variant, self.group)

@@ -2,7 +2,6 @@
 
 import os
 import signal
-import sys
 import threading
 import time
 import traceback
@@ -63,10 +62,8 @@ def _cause(error: BaseException) -> str:
     return f"{type(error).__name__}: {' '.join(str(error).split())}{''.join(places[-1:])}"
 
 
-def start(parent: int, path: list[str], folder: str, generation: str) -> None:
+def start(parent: int, generation: str) -> None:
     """Set up a local worker. joblib reuses workers for as long as these arguments stay the same."""
-    sys.path[:] = path
-    os.chdir(folder)
     os.dup2(2, 1)  # standard output is for the tables
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent stops its workers
     threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()

@@ -1,1 +1,1 @@
-"""`make bench [ARGS="SUITE ..."]`. Ratios are measured side by side, on an otherwise idle machine."""
+"""`make bench [ARGS="SUITE ..."]`. Ratios are measured side by side; keep the machine idle."""

@@ -1,0 +1,80 @@
+import subprocess
+import sys
+
+import pytest
+
+import leakbench
+
+GENERATOR = """
+    import numpy as np, pandas as pd
+
+    def shops(rows, seed):
+        random = np.random.default_rng(seed)
+        shop = random.choice([0.5, 1.5, np.nan], rows)
+        X = pd.DataFrame({"shop": pd.Categorical(shop), "size": random.normal(size=rows)})
+        return X, np.where(np.isnan(shop), "yes", "no")
+"""
+
+
+def test_a_users_generator_encoder_and_model_need_no_change_to_the_package(write):
+    write("mine/shops.py", GENERATOR)
+    write("mine/data/shops.yaml", "_target_: shops.shops\nrows: 120")
+    write("mine/encoder/dummies.yaml", "_target_: sklearn.preprocessing.OneHotEncoder")
+    write("mine/model/tree.yaml", "_target_: sklearn.tree.DecisionTreeClassifier")
+    write("mine/model/svm.yaml", "_target_: sklearn.svm.LinearSVC\nrandom_state: ${seed}")
+    sweep = "data=shops encoder=dummies,kfold model=tree,svm +model.max_depth=2 seed=0,1"
+    runs = leakbench.run(sweep, config_dir="mine").runs
+    assert list(runs.valid_auc) == [1] * 8
+    assert list(runs.valid_logloss.isna()) == list(runs.model == "svm")
+
+
+def test_a_missing_or_float_category_trains_on_catboost(write):
+    write("shops.py", GENERATOR)
+    write("mine/data/shops.yaml", "_target_: shops.shops\nrows: 120")
+    sweep = "data=shops encoder=native model=catboost model.iterations=20 seed=0"
+    assert leakbench.run(sweep, config_dir="mine").runs.valid_auc.item() == 1
+
+
+def test_configs_inherit_interpolate_and_nest(write):
+    write("mine/encoder/smooth.yaml", "defaults: [kfold, _self_]\nm: ${data.cardinality}")
+    write(
+        "mine/encoder/nested.yaml",
+        """
+        defaults: [smooth, _self_]
+        cv: {_target_: sklearn.model_selection.KFold, shuffle: true}
+        """,
+    )
+    runs = leakbench.run("encoder=smooth,nested data.cardinality=7 seed=4", config_dir="mine").runs
+    assert list(runs["encoder.m"]) == [7, 7]
+    assert runs.train_auc[0] == runs.train_auc[1]
+
+
+def test_a_class_from_a_notebook_runs(write):
+    write("mine/encoder/length.yaml", "_target_: __main__.Length")
+    notebook = """
+import leakbench
+class Length:
+    def fit(self, X, y): return self
+    def transform(self, X): return X.map(len)
+print(leakbench.run("encoder=length seed=0", config_dir="mine").runs.encoder.item())
+"""
+    assert subprocess.check_output([sys.executable, "-c", notebook], text=True) == "length\n"
+
+
+@pytest.mark.parametrize(
+    ("config", "message"),
+    [
+        ("a: [", "Cannot read encoder/bad.yaml"),
+        ("a: 1", "needs a _target_"),
+        ("_target_: nowhere.Encoder", "needs nowhere, which is not installed"),
+        ("_target_: nowhere.Encoder\n_install_: some-where", "pip install some-where"),
+        ("_target_: sklearn.preprocessing.Nothing", "cannot import"),
+        ("_target_: sklearn.preprocessing.OneHotEncoder\ndropp: 1", "dropp"),
+        ("_target_: sklearn.svm.SVC", "has no transform method"),
+    ],
+)
+def test_a_broken_config_is_named(cli, write, config, message):
+    write("mine/encoder/bad.yaml", config)
+    done = cli("run encoder=bad --config-dir mine")
+    assert done.status == 2
+    assert message in done.err
