@@ -5,16 +5,19 @@ UV := $(BIN)/uv --quiet
 export ARGS
 WITH_ARGS := printf '%s' "$$ARGS" | xargs
 
-.PHONY: reproduce test bench pins
+.PHONY: reproduce test test-browser bench pins
 
 reproduce: .venv/.run
-	@$(WITH_ARGS) $(BIN)/leakbench reproduce
+	@$(WITH_ARGS) $(BIN)/leakbench reproduce --report
 
 test: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest -q -n auto
+
+test-browser: .venv/.dev
+	$(BIN)/pytest -q -m browser
 
 bench: .venv/.dev
 	@$(WITH_ARGS) $(BIN)/python -m scripts.bench

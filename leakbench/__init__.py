@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from leakbench.api import run
     from leakbench.errors import UsageError
+    from leakbench.results.compare import compare
 
-__all__ = ["UsageError", "run"]
+__all__ = ["UsageError", "compare", "run"]
 
 # Each name loads on first use, so that none pays for another's libraries.
-_HOMES = {"run": "api", "UsageError": "errors"}
+_HOMES = {"run": "api", "compare": "results.compare", "UsageError": "errors"}
 
 
 def __getattr__(name: str) -> Any:

@@ -49,6 +49,9 @@ def run_trial(setting: Setting, data: Dataset, seed: int, threads: int = 1) -> S
             raise ValueError(f"The model predicted NaN or infinity for {side} rows.")
         measured = metrics.score(data.task, features.rows.y, prediction)
         scores |= {f"{side}_{name}": value for name, value in measured.items()}
+    if len(valid_rows) and not setting.data.takes_seed():
+        # The seeds re-split one table. Intervals over them must allow for the shared rows.
+        scores["overlap"] = len(valid_rows) / len(train_rows)
     return scores | model.scores | _against_truth(valid)
 
 

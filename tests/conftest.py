@@ -1,4 +1,10 @@
+import os
+import signal
+import subprocess
+import sys
 import textwrap
+import time
+from contextlib import suppress
 from dataclasses import dataclass
 
 import pytest
@@ -42,3 +48,27 @@ def write(tmp_path):
         return path
 
     return write
+
+
+@pytest.fixture
+def spawn():
+    """Start `python -m ...` in a process group of its own, and end it with the test."""
+    started = []
+
+    def spawn(module, *words, **options):
+        command = [sys.executable, "-m", module, *map(str, words)]
+        started.append(subprocess.Popen(command, start_new_session=True, text=True, **options))
+        return started[-1]
+
+    yield spawn
+    for process in started:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.02)

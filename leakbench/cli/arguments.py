@@ -49,6 +49,11 @@ def _parsers() -> tuple[_Parser, dict[str, Any]]:
 
     _add_sweep(command("reproduce", "reproduce the article's tables", "'seed=range(8,24)'"))
     _add_sweep(command("run", "run any sweep", "data.cardinality=10,1000 encoder=naive,kfold"))
+    _add_compare(command("compare", "show what moved between two results", "results/article new"))
+    report = command("report", "write a result folder's report.html and figures")
+    report.add_argument("folder", type=Path, metavar="DIR")
+    cache = command("cache", "show the cache's size, or clear it")
+    cache.add_argument("action", nargs="?", choices=["size", "clear"], default="size")
     _add_config_dir(command("list", "list the experiments, data, splits, encoders and models"))
     return parser, subparsers.choices
 
@@ -61,7 +66,18 @@ def _add_sweep(parser: Any) -> None:
     add("--no-cache", action="store_true", help="neither read nor write the cache")
     add("--dry-run", action="store_true", help="show the trials and their config, and stop")
     _add_config_dir(parser)
+    add("--dask", metavar="ADDRESS", help="run on the Dask cluster with this scheduler")
+    add("--report", action="store_true", help="end by writing report.html")
     add("-m", "--multirun", action="store_true", help="ignored: every run may sweep")
+
+
+def _add_compare(parser: Any) -> None:
+    add = parser.add_argument
+    add("a", type=Path, metavar="A", help="a result folder, or a runs.csv")
+    add("b", type=Path, metavar="B", help="another; differences are B - A")
+    add("--tolerance", type=float, default=1e-6, help="what a score may move (default: 1e-6)")
+    add("--test", action="store_true", help="ask whether the means moved, not each trial")
+    add("--format", choices=["table", "markdown", "csv"], default="table")
 
 
 def _add_config_dir(parser: Any) -> None:

@@ -23,7 +23,40 @@ def run_command(arguments: Namespace, experiments: Sequence[str] = (), name: str
         with progress_bar() as progress:
             result = sweep.run(arguments.words, progress, name)
     show_result(result)
+    if arguments.report and len(result.scores):
+        report_command(Namespace(folder=result.folder))
     return 0 if result.ok else 1
+
+
+def compare_command(arguments: Namespace) -> int:
+    from leakbench.report.comparison import show_comparison
+    from leakbench.results.compare import compare
+
+    comparison = compare(arguments.a, arguments.b, arguments.tolerance, arguments.test)
+    show_comparison(comparison, arguments.format)
+    return 0 if comparison.same else 1
+
+
+def report_command(arguments: Namespace) -> int:
+    from leakbench.report.console import say
+    from leakbench.report.page import write_report
+
+    say(f"Report: {write_report(arguments.folder)}")
+    return 0
+
+
+def cache_command(arguments: Namespace) -> int:
+    from leakbench.report.console import say
+    from leakbench.sweep.cache import Cache
+
+    cache = Cache()
+    trials, size = cache.size()
+    if arguments.action == "clear":
+        cache.clear()
+    done = "Removed " if arguments.action == "clear" else ""
+    say(f"{done}{trials:,} trials, {size / 1e6:.1f} MB: {cache.path}")
+    cache.close()
+    return 0
 
 
 def list_command(arguments: Namespace) -> int:
@@ -37,4 +70,6 @@ def list_command(arguments: Namespace) -> int:
 def _options(arguments: Namespace) -> Any:
     from leakbench.sweep.execution import Options
 
-    return Options(arguments.out, arguments.jobs, not arguments.no_cache, arguments.config_dir)
+    return Options(
+        arguments.out, arguments.jobs, not arguments.no_cache, arguments.config_dir, arguments.dask
+    )

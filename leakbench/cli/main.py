@@ -33,7 +33,7 @@ def main(words: list[str] | None = None) -> int:
         _complain(f"error: {error}")
         return 2
     except KeyboardInterrupt as stop:
-        _complain("Stopped.")
+        _complain("Stopped. The same command resumes from the cache.")
         return 128 + (signal.SIGTERM if isinstance(stop, _Terminated) else signal.SIGINT)
 
 

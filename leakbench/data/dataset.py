@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -48,6 +49,7 @@ class Dataset:
             truth={name: values[rows] for name, values in self.truth.items()},
         )
 
+    @cached_property
     def digest(self) -> str:
         """A hash of the content."""
         names = {

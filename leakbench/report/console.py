@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 from rich import box
 from rich.console import Console
@@ -27,23 +28,39 @@ def say(text: object = "", style: str = "", *, stderr: bool = False) -> None:
 
 
 def show_table(
-    title: str, header: Sequence[str], rows: Iterable[Sequence[str | Text]], names: int = 1
+    title: str,
+    header: Sequence[str],
+    rows: Iterable[Sequence[str | Text]],
+    names: int = 1,
+    sections: Sequence[str] = (),
 ) -> None:
-    """The first `names` columns hold text, and the others numbers."""
+    """The first `names` columns hold text, and the others numbers.
+
+    `sections` gives each row a heading, which is shown above it wherever it changes.
+    """
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for position, heading in enumerate(header):
-        table.add_column(
-            plain(heading), overflow="fold", justify="left" if position < names else "right"
-        )
+        justify: Any = "left" if position < names else "right"
+        table.add_column(plain(heading), overflow="fold", justify=justify)
     for row in rows:
         table.add_row(*(cell if isinstance(cell, Text) else plain(cell) for cell in row))
     console = Console()
-    if not console.is_terminal and not console.is_jupyter:
-        console.width = 10_000  # a file has no edge to wrap at
+    if sections or not (console.is_terminal or console.is_jupyter):
+        console.width = 10_000  # a file has no edge to wrap at, and sections need a line a row
     if title:
         say(title, "bold")
-    console.print(table)
-    console.print()
+    if not any(sections):
+        console.print(table, "")
+        return
+    with console.capture() as captured:
+        console.print(table)
+    heading, rule, *lines = captured.get().splitlines()
+    print(heading, rule, sep="\n")
+    for line, section, previous in zip(lines, sections, ["", *sections], strict=False):
+        if section != previous:
+            say(section, "bold")
+        print(line)
+    print()
 
 
 def number(value: float, digits: int = 3, sign: str = "") -> str:

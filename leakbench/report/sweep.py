@@ -9,7 +9,7 @@ from leakbench.report.console import number, plain, say, show_table, with_error
 from leakbench.results.cells import parameter_text
 from leakbench.results.layout import Cell, PublishedTable
 from leakbench.results.published import Figure, Verdict
-from leakbench.results.runs import Runs, describe, varying
+from leakbench.results.runs import Keys, Runs, describe, varying
 from leakbench.sweep.catalog import CONFIG_GROUPS, Catalog
 from leakbench.sweep.result import Failure, Result
 from leakbench.sweep.sweep import Sweep
@@ -49,7 +49,7 @@ def show_result(result: Result) -> None:
 
 def show_ending(result: Result) -> None:
     _show_skipped(result.skipped)
-    _show_failures(result.failures)
+    _show_failures(result.failures, result.scores.settings)
     cached = f", {result.cached:,} from the cache" if result.cached else ""
     say(f"{len(result.scores):,} trials{cached}. Results: {result.folder}")
 
@@ -127,13 +127,11 @@ def _show_skipped(skipped: dict[str, str]) -> None:
         say(f"Skipped {pair}: {reason}.", "yellow")
 
 
-def _show_failures(failures: list[Failure]) -> None:
-    keys = ["data", "encoder", "model"]
-    keys += [key for key in varying([f.keys for f in failures]) if key not in keys]
+def _show_failures(failures: list[Failure], finished: list[Keys]) -> None:
+    swept = varying([*finished, *(failure.keys for failure in failures)]) if failures else []
+    shown = dict.fromkeys(["data", "encoder", "model", *swept])
     seeds: dict[tuple[str, str], list[int]] = {}
     for failure in failures:
-        own = [key for key in failure.keys if key.startswith(("data.", "encoder.", "model."))]
-        shown = dict.fromkeys([*keys, *own])
         seeds.setdefault((describe(failure.keys, shown), failure.cause), []).append(failure.seed)
     for (setting, cause), failed in list(seeds.items())[:10]:
         say(f"Failed: {setting} seed={_seeds(failed)}\n  {cause}", "red", stderr=True)

@@ -2,6 +2,7 @@
 
 import hashlib
 import platform
+import sys
 from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
@@ -30,10 +31,20 @@ def versions() -> dict[str, str]:
     return found
 
 
-def own_code() -> str:
+def signature() -> dict[str, str]:
+    """What two processes must share to give the same scores."""
+    return versions() | {"leakbench's code": _own_code(), "processor": platform.machine()}
+
+
+def installed() -> list[str]:
+    """Every installed distribution, with its version."""
+    return sorted({info.name for folder in sys.path for info in Path(folder).glob("*.*-info")})
+
+
+def _own_code() -> str:
     """A hash of the part of leakbench that can change a score."""
     package, digest = Path(__file__).parents[1], hashlib.sha256()
     for file in sorted(package.rglob("*.py"), key=Path.as_posix):
         if file.relative_to(package).parts[0] not in _NOT_COMPUTING:
             digest.update(file.read_bytes())
-    return digest.hexdigest()
+    return digest.hexdigest()[:16]

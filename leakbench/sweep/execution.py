@@ -1,7 +1,8 @@
 """Get an outcome for every trial of a plan."""
 
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +10,8 @@ from leakbench.data.dataset import Dataset
 from leakbench.errors import UsageError
 from leakbench.limits import Between
 from leakbench.sweep import environment
+from leakbench.sweep.cache import Cache
+from leakbench.sweep.keys import Keys
 from leakbench.sweep.plan import Entry, Plan
 from leakbench.sweep.plugins import Plugins, is_plugin
 from leakbench.sweep.worker import Outcome, Trial
@@ -49,14 +52,42 @@ def execute(
 ) -> list[list[Outcome]]:
     """For each entry, the outcome of each seed. A trial that stands twice is fitted once."""
     trials, places = _distinct_trials(plan.entries, tables)
-    outcomes: dict[int, Outcome] = {}
+    keys = list(map(Keys(plugins), trials)) if options.cache else [None] * len(trials)
+    with closing(Cache()) as cache:
+        known = cache.get([key for key in keys if key]) if options.cache else {}
+        outcomes = {i: known[key] for i, key in enumerate(keys) if key and key in known}
+        missing = [i for i in range(len(trials)) if i not in outcomes]
+        if missing:
+            progress(len(outcomes), len(trials))
+            with _fitting([trials[i] for i in missing], plugins, options) as batches:
+                for batch in batches:
+                    finished = {missing[position]: outcome for position, outcome in batch}
+                    outcomes |= finished
+                    scored = [
+                        (key, o) for i, o in finished.items() if o.scores and (key := keys[i])
+                    ]
+                    if scored:
+                        cache.put(scored)
+                    progress(len(outcomes), len(trials))
+    return [[outcomes[place] for place in row] for row in places]
+
+
+@contextmanager
+def _fitting(
+    trials: list[Trial], plugins: Plugins, options: Options
+) -> Iterator[Iterator[list[tuple[int, Outcome]]]]:
+    """Batches of outcomes. Leaving early stops the workers."""
     from leakbench.sweep.runner import LocalWorkers, run_trials
 
-    progress(0, len(trials))
-    for batch in run_trials(trials, LocalWorkers(options.jobs, _generation(plan))):
-        outcomes.update(batch)
-        progress(len(outcomes), len(trials))
-    return [[outcomes[place] for place in row] for row in places]
+    with ExitStack() as stack:
+        workers: object
+        if options.dask:
+            from leakbench.sweep.cluster import connect
+
+            workers = stack.enter_context(connect(options.dask, options.jobs, plugins))
+        else:
+            workers = LocalWorkers(options.jobs, _generation(trials))
+        yield stack.enter_context(closing(run_trials(trials, workers)))
 
 
 def _distinct_trials(
@@ -74,9 +105,9 @@ def _distinct_trials(
     return trials, places
 
 
-def _generation(plan: Plan) -> str:
+def _generation(trials: list[Trial]) -> str:
     """Idle workers hold the code that they imported, so they serve only while that is current."""
-    parts = {part for entry in plan.entries for part in entry.setting.parts.values()}
+    parts = {part for s in {trial.setting for trial in trials} for part in s.parts.values()}
     if any(map(is_plugin, parts)):
         return uuid.uuid4().hex
-    return environment.own_code() + repr(environment.versions())
+    return repr(environment.signature())

@@ -4,12 +4,14 @@ import ast
 import hashlib
 import importlib
 import sys
+import tempfile
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import lru_cache
 from importlib.util import cache_from_source, find_spec
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from leakbench.component import Component
 from leakbench.errors import UsageError
@@ -20,6 +22,18 @@ LIBRARIES = frozenset(
 """Known by their versions. Any other code is a plug-in, and is known by its source."""
 
 
+BUNDLE_PREFIX = "leakbench-plugins-"
+
+
+class Bundle(NamedTuple):
+    """A run's plug-ins, for a machine that cannot see them."""
+
+    files: dict[str, bytes]
+    digests: dict[str, str]
+    """Of each package, installed ones too."""
+
+
+@lru_cache(64)  # asked for each trial
 def is_plugin(component: Component) -> bool:
     return any(_package(target) not in LIBRARIES for target in component.targets())
 
@@ -35,7 +49,8 @@ class Plugins:
         self._folders = [str(folder.resolve()) for folder in folders]
         self._set_aside: dict[str, Any] = {}
         self._sources: dict[str, tuple[str, set[str]]] = {}
-        self.local_packages: set[str] = set()
+        self._local_packages: set[str] = set()
+        self._local_files: dict[str, bytes] = {}
 
     def __enter__(self) -> Self:
         sys.path.extend(self._folders)
@@ -43,7 +58,7 @@ class Plugins:
         return self
 
     def __exit__(self, *error: object) -> None:
-        for package in self.local_packages:
+        for package in self._local_packages:
             _unload(package)
         sys.modules.update(self._set_aside)
         sys.path.reverse()
@@ -73,36 +88,58 @@ class Plugins:
         reached: dict[str, str] = {}
         while pending := pending - LIBRARIES - reached.keys():
             package = pending.pop()
-            if package not in self._sources:
-                self._sources[package] = self._read(package)
-            reached[package], imports = self._sources[package]
+            reached[package], imports = self.source(package)
             pending |= imports
         return None if _NO_SOURCE in reached.values() else repr(sorted(reached.items()))
 
-    def _read(self, package: str) -> tuple[str, set[str]]:
+    def bundle(self) -> Bundle:
+        known = {name: digest for name, (digest, _) in self._sources.items() if name != "__main__"}
+        return Bundle(self._local_files, known)
+
+    def source(self, package: str) -> tuple[str, set[str]]:
         """The hash of a package's code and, for a local one, the packages that it imports."""
+        if package not in self._sources:
+            self._sources[package] = self._read(package)
+        return self._sources[package]
+
+    def _read(self, package: str) -> tuple[str, set[str]]:
         if package in sys.stdlib_module_names:
             return "", set()
         if package == "__main__" or not getattr(sys.modules.get(package), "__spec__", True):
             return _NO_SOURCE, set()
         files = _code_files(package)
         digest, imports = hashlib.sha256(), set[str]()
-        local = [file for file in files if not is_installed(file)]
-        for file in files:
-            digest.update(file.name.encode() + hashlib.sha256(file.read_bytes()).digest())
-        for file in (file for file in local if file.suffix == ".py"):
+        local = {name: file for name, file in files.items() if not is_installed(file)}
+        for name, file in files.items():
+            digest.update(name.encode() + hashlib.sha256(file.read_bytes()).digest())
+        self._local_files |= {name: file.read_bytes() for name, file in local.items()}
+        for file in (file for file in local.values() if file.suffix == ".py"):
             imports.update(_imports(file))
             # Bytecode is trusted by size and whole seconds, so it can outlive a quick edit.
             with suppress(OSError):
                 Path(cache_from_source(file)).unlink()
         if local:
-            self.local_packages.add(package)
+            self._local_packages.add(package)
             self._set_aside |= _unload(package)
         return digest.hexdigest(), imports
 
 
 _NO_SOURCE = "no source"
 _NOT_FOUND = "not installed, and in neither --config-dir nor the working folder."
+
+
+@contextmanager
+def unpacked(bundle: Bundle) -> Iterator[None]:
+    """Make another machine's plug-ins importable here, and be sure that they are the same."""
+    with tempfile.TemporaryDirectory(prefix=BUNDLE_PREFIX) as folder:
+        for name, content in bundle.files.items():
+            Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
+            Path(folder, name).write_bytes(content)
+        with Plugins(Path(folder)) as plugins:
+            for package, digest in bundle.digests.items():
+                if plugins.source(package)[0] != digest:
+                    raise UsageError(f"A worker lacks {package}, or has another version of it.")
+            yield
 
 
 def load(group: str, component: Component, target: str | None = None) -> Any:
@@ -123,14 +160,19 @@ def _package(target: str) -> str:
     return target.replace(":", ".").partition(".")[0]
 
 
-def _code_files(package: str) -> list[Path]:
+def _code_files(package: str) -> dict[str, Path]:
+    """By their paths below the import root."""
     spec = find_spec(package)
-    if spec is None:
-        return []  # an optional import
+    if spec is None or not (spec.has_location or spec.submodule_search_locations):
+        return {}  # an optional import, or a built-in module
     if spec.submodule_search_locations is None:
-        return [Path(spec.origin)] if spec.has_location and spec.origin else []
-    files = (file for folder in spec.submodule_search_locations for file in Path(folder).rglob("*"))
-    return sorted(file for file in files if file.suffix in (".py", ".so", ".pyd"))
+        return {file.name: file for file in [Path(spec.origin or "")]}
+    return {
+        file.relative_to(folder.parent).as_posix(): file
+        for folder in map(Path, spec.submodule_search_locations)
+        for file in sorted(folder.rglob("*"))
+        if file.suffix in (".py", ".so", ".pyd")
+    }
 
 
 def _imports(file: Path) -> Iterator[str]:

@@ -2,8 +2,9 @@
 
 import os
 import re
+import warnings
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from typing import Any
 
 from joblib import Parallel, cpu_count, delayed, parallel_config
@@ -24,6 +25,7 @@ class LocalWorkers:
     """Processes on this machine. Even one job gets its own, so that a crash costs one trial."""
 
     deaths: tuple[type[BaseException], ...] = (BrokenProcessPool,)
+    run_batch = staticmethod(worker.run_batch)
 
     def __init__(self, jobs: int | None, generation: str) -> None:
         """Workers that an earlier run left idle are reused within the same `generation`."""
@@ -46,18 +48,18 @@ class LocalWorkers:
         return self.cores // width
 
 
-def run_trials(trials: Sequence[Trial], workers: Any) -> Iterator[list[tuple[int, Outcome]]]:
+def run_trials(
+    trials: Sequence[Trial], workers: Any
+) -> Generator[list[tuple[int, Outcome]], None, None]:
     """The outcomes of each batch as it finishes, by position in `trials`."""
     queue = deque(_batches(trials))
     while queue:
         suspects, _ = yield from _drain(trials, queue, workers, min(workers.cores, len(queue)))
-        # Any trial under way may have killed the worker. Run one at a time to see which.
-        singles = deque([position] for batch in suspects for position in batch)
-        while singles:
-            unfinished, death = yield from _drain(trials, singles, workers, 1)
-            if unfinished:
-                singles.extendleft(reversed(unfinished[1:]))
-                yield [(unfinished[0][0], Outcome(failure=death))]
+        # Any trial under way may have killed the worker. Run each alone to see which.
+        for position in (position for batch in suspects for position in batch):
+            culprit, death = yield from _drain(trials, deque([[position]]), workers, 1)
+            if culprit:
+                yield [(position, Outcome(failure=death))]
 
 
 def _drain(trials: Sequence[Trial], queue: deque[Batch], workers: Any, width: int) -> Any:
@@ -70,14 +72,20 @@ def _drain(trials: Sequence[Trial], queue: deque[Batch], workers: Any, width: in
             taken[batch[0]] = batch
             large = _rows(trials[batch[0]]) >= _ROWS_WORTH_THREADS
             threads = workers.threads(width) if large else 1
-            yield delayed(worker.run_batch)(batch[0], [trials[i] for i in batch], threads)
+            yield delayed(workers.run_batch)(batch[0], [trials[i] for i in batch], threads)
 
+    results: Any = None
     try:
-        for number, outcomes in workers.parallel(width)(calls()):
+        results = workers.parallel(width)(calls())
+        for number, outcomes in results:
             yield list(zip(taken.pop(number), outcomes, strict=True))
     except workers.deaths as error:
         codes = re.search(r"exit codes of the workers are \{(.*)\}", str(error))
-        return list(taken.values()), f"Its worker died ({codes[1] if codes else error})"
+        return list(taken.values()), f"Its worker died{f': {codes[1]}' if codes else ''}"
+    except GeneratorExit:
+        with warnings.catch_warnings(action="ignore"):  # joblib warns of unused results
+            results.close()
+        raise
     return [], ""
 
 

@@ -132,7 +132,7 @@ class Sweep:
             if table := self.tables.get(entry.setting.data.identity):
                 keys = self.naming.keys(entry).items()
                 label = " ".join(f"{k}={v}" for k, v in keys if k.split(".")[0] == "data")
-                hashes[label] = table.digest()
+                hashes[label] = table.digest
         return {
             "command": shlex.join(["leakbench", *map(without_folders, command)]),
             "trials": trials,

@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 from leakbench.data.dataset import Dataset
 from leakbench.errors import Skip
-from leakbench.sweep.plugins import is_installed
+from leakbench.sweep.plugins import is_installed, is_plugin
+from leakbench.sweep.reads import watch
 from leakbench.trial import Scores, Setting, draw, run_trial
 
 
@@ -30,6 +31,8 @@ class Outcome:
     failure: str = ""
     skip: str = ""
     cached: bool = False
+    reads: dict[str, str | None] = field(default_factory=dict)
+    """The hash of each file that a plug-in had read."""
 
 
 def run_batch(number: int, trials: list[Trial], threads: int) -> tuple[int, list[Outcome]]:
@@ -39,6 +42,7 @@ def run_batch(number: int, trials: list[Trial], threads: int) -> tuple[int, list
 
 def _attempt(trial: Trial, threads: int) -> Outcome:
     setting, seed, table = trial
+    reads = watch() if any(map(is_plugin, setting.parts.values())) else None
     start = time.perf_counter()
     try:
         data = draw(setting.data, seed) if table is None else table
@@ -47,7 +51,8 @@ def _attempt(trial: Trial, threads: int) -> Outcome:
         return Outcome(skip=str(reason))
     except (Exception, SystemExit) as error:
         return Outcome(failure=_cause(error))
-    return Outcome(scores, time.perf_counter() - start)
+    seconds = time.perf_counter() - start
+    return Outcome(scores, seconds, reads=reads.so_far(setting) if reads else {})
 
 
 def _cause(error: BaseException) -> str:

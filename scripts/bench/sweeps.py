@@ -8,6 +8,7 @@ from scripts.bench.timing import RATIO_HEADER, Ratio, limit, module, side_by_sid
 
 HEADER = RATIO_HEADER
 _HYDRA_TRIALS = 200
+_MANY = ("data.rows=200", "data.cardinality=range(1,101)", "seed=range(0,1000)")
 
 
 def measure(scratch: Path) -> Iterator[list[str]]:
@@ -39,3 +40,8 @@ def measure(scratch: Path) -> Iterator[list[str]]:
     yield Ratio("the same, per trial", "Hydra `-m`", ours / 4000, hydra / _HYDRA_TRIALS, 100).row()
     (seconds,) = side_by_side(module(scratch, "leakbench", "--help"), repeats=9)
     yield limit("`--help`", seconds, 0.2)
+
+    many = module(scratch, "leakbench", "run", *_MANY, "--out", "many")
+    many()
+    (seconds,) = side_by_side(module(scratch, "leakbench", "compare", "many", "many"))
+    yield limit("`compare`, 100,000 trials a side", seconds, 3)

@@ -1,0 +1,218 @@
+"""A user's table as cells of text, however it was saved. Nothing here interprets a value."""
+
+import csv
+import io
+import re
+import unicodedata
+from collections import Counter
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+from charset_normalizer import from_bytes
+from pandas.io.common import get_handle
+from pyarrow import csv as arrow_csv
+
+from leakbench.errors import UsageError, suggest
+
+MAX_BYTES = 2_000_000_000
+MAX_COLUMNS = 5_000
+_ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp932", "gb18030"]
+_SEPARATORS = ",;\t|"
+_HEADER_WITHIN = 50  # lines
+
+
+@dataclass(frozen=True)
+class Cells:
+    frame: pd.DataFrame
+    """Stripped strings, with "" for an empty cell. A Parquet file keeps its own types."""
+    separator: str = ""
+    """Empty where a program spelled the numbers, and not a person's regional settings."""
+    ends_with_newline: bool = True
+
+
+def column_key(name: object) -> str:
+    """A column's name, whatever its letter case, spacing and Unicode form."""
+    return re.sub(r"[\s_]+", "_", unicodedata.normalize("NFKC", str(name)).strip().casefold())
+
+
+def find_column(name: object, columns: Any) -> str:
+    if str(name) in columns:
+        return str(name)
+    found = [column for column in columns if column_key(column) == column_key(name)]
+    if len(found) != 1:
+        raise UsageError(f"There is no column {str(name)!r}. {suggest(name, found or columns)}")
+    return found[0]
+
+
+def read_cells(path: Path, anchor: str) -> Cells:
+    """The header is the first row that names the column `anchor`."""
+    if not path.is_file():
+        raise UsageError(f"{path} is {'a folder, not a file' if path.is_dir() else 'not there'}.")
+    try:
+        _check_size(path.stat().st_size)
+        if path.suffix.lower() in (".parquet", ".pq"):
+            cells = _read_parquet(path)
+        elif path.suffix.lower() in (".xlsx", ".xlsm", ".xls", ".ods"):
+            cells = _read_workbook(path, anchor)
+        else:
+            cells = _read_text(path, anchor)
+        if cells.frame.empty:
+            raise UsageError("There is a header, but no rows.")
+    except MemoryError:
+        raise
+    except Exception as error:  # each format's library has its own kinds
+        cause = error if isinstance(error, UsageError) else f"It cannot be read: {error}"
+        raise UsageError(f"{path}: {cause}") from error
+    return cells
+
+
+def _check_size(size: int) -> None:
+    if size > MAX_BYTES:
+        raise UsageError(f"It holds over {MAX_BYTES / 1e9:g} GB, which is the limit.")
+    if not size:
+        raise UsageError("The file is empty.")
+
+
+def _read_parquet(path: Path) -> Cells:
+    from pyarrow import parquet
+
+    file = parquet.ParquetFile(path)
+    groups = map(file.metadata.row_group, range(file.num_row_groups))
+    _check_size(1 + sum(group.total_byte_size for group in groups))
+    names = _checked_names(file.schema_arrow.names)
+    # Nullable integers, as a float would round a long id.
+    whole = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
+    frame = file.read().to_pandas(ignore_metadata=True, types_mapper=whole.get)
+    return Cells(frame.set_axis(names, axis=1).drop(columns="__index_level_0__", errors="ignore"))
+
+
+def _read_workbook(path: Path, anchor: str) -> Cells:
+    with pd.ExcelFile(path, engine="calamine") as book:
+        tops = {
+            sheet: book.parse(sheet, header=None, nrows=_HEADER_WITHIN, dtype=str, na_filter=False)
+            .to_numpy()
+            .tolist()
+            for sheet in book.sheet_names
+        }
+        starts = {s: i for s, top in tops.items() if (i := _header_row(top, anchor)) is not None}
+        if len(starts) > 1:
+            raise UsageError(f"The sheets {', '.join(starts)} all have {anchor!r}. Keep one.")
+        if not starts:
+            raise _no_header(anchor, [row for top in tops.values() for row in top])
+        ((sheet, start),) = starts.items()
+        rows = book.parse(sheet, header=None, dtype=str, na_filter=False)
+    return Cells(_tidy(rows.iloc[start + 1 :], list(rows.iloc[start])))
+
+
+def _read_text(path: Path, anchor: str) -> Cells:
+    with get_handle(path, "rb", compression="infer", is_text=False) as opened:
+        raw = opened.handle.read(MAX_BYTES + 1)
+    _check_size(len(raw))
+    decoded = from_bytes(raw, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+    if decoded is None:
+        raise UsageError("It is not text in a known encoding. Save it as CSV in UTF-8.")
+    raw = decoded.output()
+    lines = list(islice(io.TextIOWrapper(io.BytesIO(raw), "utf-8", newline=""), _HEADER_WITHIN))
+    separator, start, header, body = _find_header(lines, anchor)
+
+    ragged: list[Any] = []
+
+    def on_ragged_row(row: Any) -> str:
+        if not row.text.strip(f' \t"\x1a{separator}'):
+            return "skip"
+        ragged.append(row)
+        return "error"
+
+    names = [str(i) for i in range(len(header))]
+    try:
+        table = arrow_csv.read_csv(
+            pa.BufferReader(raw[len("".join(lines[:body]).encode()) :] + b"\n"),
+            arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 24),
+            arrow_csv.ParseOptions(
+                delimiter=separator, newlines_in_values=True, invalid_row_handler=on_ragged_row
+            ),
+            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+        )
+    except pa.ArrowInvalid as error:
+        if not ragged:
+            raise
+        raise _ragged(ragged[0], raw, start) from error
+    return Cells(_tidy(table.to_pandas(), header), separator, raw.endswith((b"\n", b"\r")))
+
+
+def _find_header(lines: list[str], anchor: str) -> tuple[str, int, list[str], int]:
+    """The separator, the header's line, its cells, and the line after it."""
+    found, widest = [], list[list[str]]()
+    for separator in _SEPARATORS:
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        rows, ends = [], [0]
+        for row in reader:
+            rows.append(row)
+            ends.append(reader.line_num)
+        widest = max(widest, rows, key=lambda rows: sum(map(len, rows)))
+        if (i := _header_row(rows, anchor)) is not None:
+            found.append((separator, ends[i], rows[i], ends[i + 1]))
+    if not found:
+        raise _no_header(anchor, widest)
+    return max(found, key=lambda candidate: len(candidate[2]))
+
+
+def _header_row(rows: list[list[str]], anchor: str) -> int | None:
+    """A title may name the anchor too, but fills fewer cells than a header."""
+    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    named = [i for i, row in enumerate(rows) if column_key(anchor) in map(column_key, row)]
+    return next((i for i in named if filled[i] > max(filled) / 2), named[0] if named else None)
+
+
+def _no_header(anchor: str, rows: list[list[str]]) -> UsageError:
+    filled = [[cell.strip() for cell in row if cell.strip()] for row in rows]
+    if not any(filled):
+        return UsageError("The file is empty.")
+    first = next(row for row in filled if len(row) > max(map(len, filled)) / 2)
+    if any(re.fullmatch(r"[-+]?[\d.,]+", cell) for cell in first):
+        return UsageError(
+            f"There seems to be no header: no row names {anchor!r}, and the first holds values "
+            f"({', '.join(first[:4])}, ...). Add a row of column names."
+        )
+    return UsageError(f"No header has a column {anchor!r}. {suggest(anchor, first)}")
+
+
+def _ragged(row: Any, raw: bytes, header_line: int) -> UsageError:
+    text = row.text.encode()
+    is_last = raw.rstrip().endswith(text.rstrip())
+    found = re.search(rb"(?m)^" + re.escape(text.rstrip()) + rb"\s*$", raw)
+    line = 1 + raw.count(b"\n", 0, found.start()) if found else header_line + 1 + row.number
+    cause = "Quote a value that holds the separator, and remove any notes or totals."
+    if is_last and row.actual_columns < row.expected_columns:
+        cause = "The file is cut off mid-row, or ends with a note."
+    return UsageError(
+        f"Line {line} has {row.actual_columns} cells, but the header has {row.expected_columns}: "
+        f"{row.text[:60]!r}. {cause}"
+    )
+
+
+def _tidy(rows: pd.DataFrame, header: list[str]) -> pd.DataFrame:
+    """Without padding, empty rows, repeats of the header, or columns that hold nothing at all."""
+    header = [name.strip() for name in header]
+    _checked_names(header)
+    columns, blank, repeat = {}, True, True
+    for position, name in enumerate(header):
+        values = rows.iloc[:, position].str.strip()
+        is_empty = values == ""
+        blank, repeat = blank & is_empty, repeat & (values == name)
+        if name or not is_empty.all():
+            columns[name or f"(column {position + 1})"] = values
+    return pd.DataFrame(columns)[~(blank | repeat)].reset_index(drop=True)
+
+
+def _checked_names(names: list[str]) -> list[str]:
+    if len(names) > MAX_COLUMNS:
+        raise UsageError(f"It has {len(names):,} columns; the limit is {MAX_COLUMNS:,}.")
+    names = [name.strip() for name in names]
+    if twice := [name for name, count in Counter(filter(None, names)).items() if count > 1]:
+        raise UsageError(f"The column name {twice[0]!r} is a duplicate. Rename one of them.")
+    return names

@@ -1,0 +1,176 @@
+"""What moved between two results."""
+
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from leakbench.arrays import Floats, Ints
+from leakbench.errors import UsageError
+from leakbench.limits import Between
+from leakbench.results.matching import match
+from leakbench.results.reading import Stored, read_result
+from leakbench.results.runs import OVERLAP
+from leakbench.results.statistics import Estimate, estimate, holm, welch
+
+ALPHA = 0.05
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison:
+    same: bool
+    verdict: str
+    settings: pd.DataFrame
+    differences: pd.DataFrame
+    """A row for each shared `setting` (a row of `settings`) and `metric`."""
+    only_a: Ints
+    only_b: Ints
+    """The rows of `settings` that one side lacks."""
+    notes: list[str]
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """Each shared setting and metric: its keys, the means, and B - A with its interval."""
+        keys = self.settings.iloc[self.differences["setting"]].reset_index(drop=True)
+        return keys.join(self.differences.drop(columns="setting"))
+
+    def __repr__(self) -> str:
+        return f"<Comparison: {self.verdict}>"
+
+
+def compare(
+    a: str | PathLike[str], b: str | PathLike[str], tolerance: float = 1e-6, test: bool = False
+) -> Comparison:
+    """Whether each trial reproduced or, with `test` or no shared seeds, whether the means moved."""
+    Between(0).check("--tolerance", tolerance)
+    left, right = read_result(Path(a)), read_result(Path(b))
+    matching = match(left.settings, right.settings)
+    size = len(matching.settings)
+    sides = _Sides(_trials(left, matching.a, "A"), _trials(right, matching.b, "B"), size)
+    shared = np.intersect1d(matching.a, matching.b)
+    metrics = [metric for metric in left.metrics if metric in right.metrics]
+    rows = [sides.differences(metric, tolerance).iloc[shared] for metric in metrics]
+    if not rows or (table := pd.concat(rows).dropna(how="all", subset=["a", "b"])).empty:
+        raise UsageError("Nothing can be compared: A and B have no metric in common.")
+    table = table.sort_values("setting", kind="stable", ignore_index=True)
+    table["p_holm"] = holm(table.pop("p").to_numpy())
+
+    notes = [f"Compared across {change}." for change in matching.changes]
+    notes += _version_notes(left, right)
+    if lone := sorted(set(left.metrics) ^ set(right.metrics)):
+        notes.append(f"On one side only, and not compared: {', '.join(lone)}.")
+    if test or not len(sides.setting):
+        same, verdict = _test_means(table, tolerance, notes)
+    else:
+        same, verdict = sides.reproduced(table, metrics, tolerance)
+    only_a, only_b = np.setdiff1d(matching.a, shared), np.setdiff1d(matching.b, shared)
+    return Comparison(same, verdict, matching.settings, table, only_a, only_b, notes)
+
+
+def _trials(stored: Stored, places: Ints, side: str) -> pd.DataFrame:
+    """A trial that two experiments share counts once."""
+    trials = stored.trials.assign(setting=places[stored.trials["setting"]])
+    if len(np.unique(places)) < len(places):
+        trials = trials.drop_duplicates()
+        if trials.duplicated(["setting", "seed"]).any():
+            raise UsageError(f"The match is ambiguous: {side} has one trial with two results.")
+    return trials
+
+
+class _Sides:
+    """Both sides' trials, and the pairs among them that share a setting and a seed."""
+
+    def __init__(self, a: pd.DataFrame, b: pd.DataFrame, size: int) -> None:
+        self.a, self.b, self.size = a, b, size
+        ids = [side["setting"].to_numpy() << 32 | side["seed"].to_numpy() for side in (a, b)]
+        shared, self.in_a, self.in_b = np.intersect1d(ids[0], ids[1], return_indices=True)
+        self.setting = shared >> 32
+        self.overlap_a, self.overlap_b = self._overlap(a), self._overlap(b)
+        self.n_a, self.n_b, self.pairs = (
+            np.bincount(setting, minlength=size)
+            for setting in (a["setting"], b["setting"], self.setting)
+        )
+
+    def differences(self, metric: str, tolerance: float) -> pd.DataFrame:
+        a = self._mean(self.a, metric, self.overlap_a)
+        b = self._mean(self.b, metric, self.overlap_b)
+        old, new = self._paired(metric)
+        overlap = np.maximum(self.overlap_a, self.overlap_b)
+        paired = estimate(new - old, self.setting, self.size, overlap)
+        # Pairing is sharper, unless it would throw most of the seeds away.
+        use_pairs = 2 * self.pairs >= np.minimum(self.n_a, self.n_b)
+        found = Estimate(*np.where(use_pairs, paired, welch(a, b)))
+        low, high = found.interval()
+        moved = np.bincount(self.setting, self._moved(metric, tolerance), self.size)
+        return pd.DataFrame(
+            {
+                "setting": np.arange(self.size),
+                "metric": metric,
+                "n_a": self.n_a,
+                "n_b": self.n_b,
+                "a": a.mean,
+                "b": b.mean,
+                "difference": found.mean,
+                "ci_low": low,
+                "ci_high": high,
+                "paired": use_pairs,
+                "trials_moved": moved.astype(int),
+                "p": found.p_value(),
+            }
+        )
+
+    def reproduced(
+        self, table: pd.DataFrame, metrics: list[str], tolerance: float
+    ) -> tuple[bool, str]:
+        pairs = len(self.setting)
+        unpaired = (self.n_a + self.n_b - 2 * self.pairs)[table["setting"]]
+        table["differs"] = (table["trials_moved"] > 0) | (unpaired > 0)
+        moved = np.any([self._moved(metric, tolerance) for metric in metrics], axis=0).sum()
+        lone = {"A": len(self.a) - pairs, "B": len(self.b) - pairs}
+        if not moved and not any(lone.values()):
+            return True, f"Same: all {pairs:,} trials agree to within {tolerance:g}."
+        parts = [f"{moved:,} of {pairs:,} shared trials moved by more than {tolerance:g}"]
+        parts += [f"{count:,} are only in {side}" for side, count in lone.items() if count]
+        return False, f"Different: {'; '.join(parts)}."
+
+    def _paired(self, metric: str) -> tuple[Floats, Floats]:
+        return self.a[metric].to_numpy()[self.in_a], self.b[metric].to_numpy()[self.in_b]
+
+    def _moved(self, metric: str, tolerance: float) -> Floats:
+        old, new = self._paired(metric)
+        return 1.0 * ~np.isclose(old, new, rtol=0, atol=tolerance, equal_nan=True)
+
+    def _mean(self, side: pd.DataFrame, column: str, overlap: Floats | float = 0.0) -> Estimate:
+        return estimate(side[column].to_numpy(), side["setting"].to_numpy(), self.size, overlap)
+
+    def _overlap(self, side: pd.DataFrame) -> Floats:
+        if OVERLAP not in side:
+            return np.zeros(self.size)
+        return np.nan_to_num(self._mean(side, OVERLAP).mean)
+
+
+def _test_means(table: pd.DataFrame, tolerance: float, notes: list[str]) -> tuple[bool, str]:
+    tested = table["p_holm"].notna()
+    if not tested.any():
+        raise UsageError("Nothing can be compared: a test needs two seeds or more on each side.")
+    if not tested.all():
+        notes.append(f"{(~tested).sum():,} means have too few seeds for a test.")
+    table["differs"] = (table["p_holm"] < ALPHA) & (table["difference"].abs() > tolerance)
+    moved = table["differs"].sum()
+    kinds = " and ".join("paired" if p else "Welch" for p in table["paired"][tested].unique())
+    finding = f"{moved:,} of {tested.sum():,} means moved ({kinds} tests, Holm-corrected at 5%)."
+    return not moved, f"{'Different' if moved else 'Same'}: {finding}"
+
+
+def _version_notes(a: Stored, b: Stored) -> list[str]:
+    notes = []
+    for section, noun in (("versions", "The version of"), ("data_hashes", "The content of")):
+        old, new = a.manifest.get(section, {}), b.manifest.get(section, {})
+        notes += [
+            f"{noun} {name} differs: {old[name][:12]} in A, {new[name][:12]} in B."
+            for name in old
+            if name in new and old[name] != new[name]
+        ]
+    return notes

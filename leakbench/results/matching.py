@@ -1,0 +1,73 @@
+"""Which setting of one result is which setting of another."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from leakbench.arrays import Ints
+from leakbench.errors import UsageError
+from leakbench.results.reading import number_rows
+from leakbench.results.runs import key_columns
+from leakbench.trial import GROUPS
+
+
+@dataclass(frozen=True)
+class Matching:
+    settings: pd.DataFrame
+    """The settings of both sides, with "old -> new" for a fixed parameter that differs."""
+    a: Ints
+    b: Ints
+    """For each of a side's own settings, its row in `settings`."""
+    changes: list[str]
+
+
+def match(a: pd.DataFrame, b: pd.DataFrame) -> Matching:
+    """By parameters alone: the experiment's name is no part of a setting."""
+    spelling = {name.lower(): name for name in a}
+    b = b.rename(columns=lambda name: spelling.get(name.lower(), name))
+    both = pd.concat([a, b], ignore_index=True).fillna("")
+    both = both[[key for key in key_columns([dict.fromkeys(both, "")])[1:] if key in both]]
+    in_a = np.arange(len(both)) < len(a)
+    changes = [change for group in GROUPS for change in _bridge(both, in_a, group)]
+    number = number_rows(both)
+    if not np.intersect1d(number[in_a], number[~in_a]).size:
+        raise UsageError(_why_nothing_matches(both, in_a))
+    settings = both[~pd.Series(number).duplicated()].reset_index(drop=True)
+    return Matching(settings, number[in_a], number[~in_a], changes)
+
+
+def _bridge(both: pd.DataFrame, in_a: np.ndarray, group: str) -> list[str]:
+    """Make the sides agree on what each holds fixed at another value, and say what that was."""
+    if group not in both:
+        return []
+    changes = []
+    # Scores on two kinds of data say nothing about each other.
+    if group != "data" and (swap := _fixed_change(both[group], in_a)):
+        both[group] = swap
+        changes.append(f"{group}: {swap}")
+    for option in both[group].unique():
+        rows = (both[group] == option).to_numpy()
+        for key in (key for key in both if key.startswith(f"{group}.")):
+            if change := _fixed_change(both.loc[rows, key], in_a[rows]):
+                both.loc[rows, key] = change
+                changes.append(f"{key}: {change}" + ("" if rows.all() else f" (in {option})"))
+    return changes
+
+
+def _fixed_change(values: pd.Series, in_a: np.ndarray) -> str | None:
+    old, new = values[in_a].unique(), values[~in_a].unique()
+    if len(old) == len(new) == 1 and old[0] != new[0]:
+        return f"{old[0] or 'unset'} -> {new[0] or 'unset'}"
+    return None
+
+
+def _why_nothing_matches(both: pd.DataFrame, in_a: np.ndarray) -> str:
+    for key, values in both.items():
+        old, new = values[in_a].unique(), values[~in_a].unique()
+        if not set(old) & set(new):
+            a, b = (", ".join(value or "unset" for value in side[:5]) for side in (old, new))
+            is_ambiguous = (len(old) == 1) != (len(new) == 1) and key != "data"
+            verdict = "The match is ambiguous" if is_ambiguous else "Nothing can be compared"
+            return f"{verdict}: {key} is {a} in A, but {b} in B."
+    return "Nothing can be compared: A and B have no setting in common."

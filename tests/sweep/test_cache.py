@@ -1,0 +1,120 @@
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+import leakbench
+from leakbench.sweep import environment
+
+ENCODER = """
+    class Mine:
+        def fit(self, X, y):
+            self.means = X.assign(y=y).groupby("cat").y.mean()
+
+        def transform(self, X):
+            {setup}
+            return sign * X["cat"].map(self.means).fillna(0.5)
+"""
+
+
+def test_widening_a_sweep_fits_only_the_new_trials():
+    leakbench.run("seed=0,1")
+    wider = leakbench.run("seed=0,1,2 encoder=naive,loo")
+    assert list(wider.timings.cached) == [True, True, False, False, False, False]
+    fresh = leakbench.run("seed=0,1,2 encoder=naive,loo", cache=False)
+    assert fresh.cached == 0
+    assert fresh.files["runs.csv"] == wider.files["runs.csv"]
+
+
+@pytest.mark.parametrize(
+    ("setup", "file", "before"),
+    [
+        ("sign = +1", "mine/own.py", None),
+        ("from helper import sign", "mine/helper.py", "sign = +1"),
+        ("sign = __import__('help' + 'er').sign", "mine/helper.py", "sign = +1"),
+        ("sign = int(open('sign.txt').read())", "sign.txt", "+1"),
+    ],
+)
+def test_editing_what_a_plugin_depends_on_changes_the_next_result(write, setup, file, before):
+    write("mine/encoder/own.yaml", "_target_: own.Mine")
+    write("mine/own.py", ENCODER.format(setup=setup))
+    if before:
+        write(file, before)
+
+    def run():
+        return leakbench.run("encoder=own seed=0", config_dir="mine")
+
+    first = run().runs.train_auc.item()
+    assert run().cached == 1
+    Path(file).write_text(Path(file).read_text().replace("+1", "-1"))
+    assert run().runs.train_auc.item() == pytest.approx(1 - first)
+
+
+@pytest.mark.parametrize("parameters", ["", "seed"])
+def test_the_content_of_a_users_data_is_part_of_the_key(write, monkeypatch, parameters):
+    write("mine/data/own.yaml", "_target_: own.rows")
+    write(
+        "mine/own.py",
+        f"""
+        import os, pandas as pd
+        def rows({parameters}):
+            return pd.DataFrame({{"cat": list(os.environ["LEVELS"]) * 9, "y": [0, 1] * 9}})
+        """,
+    )
+    results = []
+    for levels in ("ab", "ab", "aa"):
+        monkeypatch.setenv("LEVELS", levels)
+        results.append(leakbench.run("data=own seed=0", config_dir="mine"))
+    assert [(r.cached, r.runs.valid_auc.item()) for r in results] == [(0, 1), (1, 1), (0, 0.5)]
+
+
+def test_another_version_of_a_library_misses(scratch, write, monkeypatch):
+    leakbench.run("seed=0")
+    write("newer/numpy-99.0.dist-info/METADATA", "Name: numpy\nVersion: 99.0\n")
+    monkeypatch.syspath_prepend(scratch / "newer")
+    assert environment.versions()["numpy"] == "99.0"
+    assert leakbench.run("seed=0").cached == 0
+
+
+def test_a_class_without_a_source_file_is_not_cached(write, monkeypatch):
+    class Length:
+        def transform(self, X):
+            return X.map(len)
+
+        def fit(self, X, y):
+            pass
+
+    monkeypatch.setattr("__main__.Length", Length, raising=False)
+    write("mine/encoder/length.yaml", "_target_: __main__.Length")
+    results = [leakbench.run("encoder=length seed=0", config_dir="mine") for _ in range(2)]
+    assert [(len(result.runs), result.cached) for result in results] == [(1, 0), (1, 0)]
+
+
+@pytest.mark.parametrize("damage", ["garbage", "truncated", "a changed digit"])
+def test_a_damaged_cache_is_rebuilt(scratch, damage):
+    expected = leakbench.run("seed=range(0,50)").files["runs.csv"]
+    file = scratch / "cache" / "trials.sqlite"
+    if damage == "a changed digit":
+        with closing(sqlite3.connect(file)) as database, database:
+            database.execute("UPDATE trials SET value = CAST(replace(value, '0.9', '0.1') AS BLOB)")
+    else:
+        file.write_bytes(b"?" * 9000 if damage == "garbage" else file.read_bytes()[:5000])
+    again = leakbench.run("seed=range(0,50)")
+    assert (again.cached, again.files["runs.csv"]) == (0, expected)
+    assert leakbench.run("seed=range(0,50)").cached == 50
+
+
+def test_a_cache_that_cannot_be_written_is_done_without(cli, write):
+    write("cache", "a file where the folder should be")
+    done = cli("run seed=0")
+    assert done.status == 0
+    assert "Going on without the cache" in done.err
+
+
+def test_two_runs_share_a_cache_which_can_be_sized_and_cleared(cli, spawn):
+    runs = [spawn("leakbench", "run", f"seed=range({n},{n + 300})") for n in (0, 200)]
+    assert [run.wait() for run in runs] == [0, 0]
+    assert cli("cache").out.startswith("500 trials")
+    assert cli("cache clear").out.startswith("Removed 500 trials")
+    assert cli("cache").out.startswith("0 trials")

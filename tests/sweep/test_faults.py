@@ -1,0 +1,53 @@
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+import pandas as pd
+import psutil
+import pytest
+
+from tests.conftest import wait_until
+from tests.sweep.plugins import write_moody
+
+
+def cached_trials(cli):
+    return int(cli("cache").out.split()[0])
+
+
+def alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_trial_that_raises_or_dies_is_reported_and_spares_the_others(cli, write, jobs):
+    sweep = [*write_moody(write), "model.mood=raises,dies", "seed=0,1,2"]
+    done = cli("run", *sweep, "--jobs", jobs, "--out", "out")
+    assert done.status == 1
+    assert "model.mood=raises seed=1\n  RuntimeError: no luck (moody.py, line 11)" in done.err
+    assert "model.mood=dies seed=1\n  Its worker died: SIGKILL" in done.err
+    assert list(pd.read_csv("out/runs.csv").seed) == [0, 2, 0, 2]
+    assert list(pd.read_csv("out/failures.csv").seed) == [1, 1]
+    assert cached_trials(cli) == 4
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_a_stopped_run_leaves_no_worker_and_resumes(cli, write, spawn, stop):
+    sweep = ["run", *write_moody(write), "model.pause=0.1", "seed=range(0,16)"]
+    run = spawn("leakbench", *sweep, "--out", "out", stderr=subprocess.PIPE)
+    wait_until(lambda: cached_trials(cli) >= 2)
+    children = psutil.Process(run.pid).children(recursive=True)
+    (os.killpg if stop == signal.SIGINT else os.kill)(run.pid, stop)  # Ctrl-C reaches the group
+
+    errors = run.communicate(timeout=30)[1]
+    wait_until(lambda: not any(map(alive, children)), 30)
+    assert "Traceback" not in errors
+    assert run.returncode == (-stop if stop == signal.SIGKILL else 128 + stop)
+    assert not Path("out").exists()
+
+    assert "from the cache" in cli(*sweep, "--out", "out").out
+    cli(*sweep, "--out", "calm", "--no-cache")
+    assert Path("out/runs.csv").read_bytes() == Path("calm/runs.csv").read_bytes()
