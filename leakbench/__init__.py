@@ -5,13 +5,20 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from leakbench.api import run
+    from leakbench.encoders.transformer import LeakWarning, TargetEncoder
     from leakbench.errors import UsageError
     from leakbench.results.compare import compare
 
-__all__ = ["UsageError", "compare", "run"]
+__all__ = ["LeakWarning", "TargetEncoder", "UsageError", "compare", "run"]
 
 # Each name loads on first use, so that none pays for another's libraries.
-_HOMES = {"run": "api", "compare": "results.compare", "UsageError": "errors"}
+_HOMES = {
+    "run": "api",
+    "TargetEncoder": "encoders.transformer",
+    "LeakWarning": "encoders.transformer",
+    "compare": "results.compare",
+    "UsageError": "errors",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from leakbench.arrays import Ints
 from leakbench.data.dataset import Dataset
 from leakbench.encoders.encoding import Fit
 from leakbench.encoders.labels import Labels
@@ -57,12 +56,14 @@ def encode(encoder: Any, train: Dataset, valid: Dataset) -> tuple[Features, Feat
 
 
 def _with_recipe(recipe: Recipe, train: Dataset, valid: Dataset) -> tuple[Features, Features]:
+    groups = None if train.groups is None else Levels.by_appearance(train.groups)
+    time = None if train.time is None else Levels.ranked(train.time)
     fit = Fit(
         recipe,
         [Levels(column.codes, column.size) for column in train.categorical.values()],
         list(train.categorical),
         Labels(train.y, train.task, len(train.classes)),
-        TrainingRows(train.y, recipe.random_state, _ranked(train.groups), _ranked(train.time)),
+        TrainingRows(train.y, recipe.random_state, groups, time),
     )
     training = Features(train, fit.training_values())
     if not fit.train_mask.all():
@@ -70,10 +71,6 @@ def _with_recipe(recipe: Recipe, train: Dataset, valid: Dataset) -> tuple[Featur
         training = replace(training, rows=train.take(usable), encoded=training.encoded[usable])
     codes = [column.codes for column in valid.categorical.values()]
     return training, Features(valid, fit.encoding().transform(codes))
-
-
-def _ranked(values: Ints | None) -> Levels | None:
-    return None if values is None else Levels.ranked(values)
 
 
 def _with_transformer(encoder: Any, train: Dataset, valid: Dataset) -> tuple[Features, Features]:

@@ -150,7 +150,30 @@ class CatBoost(Learner):
         return {"thread_count": threads}
 
 
+class XGBoost(Learner):
+    takes_categories = True
+    cost = 200
+
+    def names(self, estimator: type) -> dict[str, str]:
+        # Its constructors hand most parameters up through **kwargs.
+        return {name: name for name in estimator().get_params()}
+
+    def check(self, estimator: Any) -> None:
+        from xgboost import Booster
+
+        if estimator.n_estimators is not None and estimator.n_estimators < 1:
+            raise ValueError("n_estimators must be at least 1")
+        try:
+            Booster(estimator.get_xgb_params() | {"num_feature": 1}).save_config()
+        except ValueError as error:  # the rest of the message is a C++ stack
+            raise ValueError(str(error).partition("\nStack trace")[0]) from error
+
+    def options(self, threads: int, native: bool) -> dict[str, Any]:
+        return {"n_jobs": threads, "enable_categorical": native, "verbosity": 0}
+
+
 _BY_PREFIX = {
+    "xgboost.": XGBoost(),
     "catboost.": CatBoost(),
     "lightgbm.": LightGBM(),
     "sklearn.ensemble.HistGradientBoosting": HistGradientBoosting(),

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -64,39 +64,35 @@ def fit_model(model: Component, train: Features, seed: int, threads: int) -> Fit
     return Fitted(predict, scores)
 
 
-def preparation_steps(model: Component, estimator: Any, has_gaps: bool, sparse: bool) -> list[Any]:
-    """The imputer and scaler that go before the estimator."""
-    if learner_for(model).takes_categories:
-        return []  # the boosters need neither
-    from sklearn.impute import SimpleImputer
-    from sklearn.preprocessing import StandardScaler
-
-    steps = []
-    if has_gaps and not _accepts(estimator, "allow_nan"):
-        steps.append(SimpleImputer(strategy="median", keep_empty_features=True))
-    if model.traits.get("standardize"):
-        steps.append(StandardScaler(with_mean=not sparse))
-    return steps
-
-
 def _preparation(model: Component, estimator: Any, X: Any, task: Task) -> Callable[[Any], Any]:
     if task == "regression" and hasattr(estimator, "predict_proba"):
         raise Skip("the model is a classifier, and its config names no _regressor_")
     densify = hasattr(X, "toarray") and not _accepts(estimator, "sparse")
     if densify and X.shape[0] * X.shape[1] > MAX_DENSE_CELLS:
         raise Skip(f"the model needs a dense table, of over {MAX_DENSE_CELLS:,} cells")
-    # Validation rows may have gaps where the training rows have none.
-    steps = preparation_steps(model, estimator, True, hasattr(X, "toarray") and not densify)
+    if learner_for(model).takes_categories and not densify:
+        return lambda X: X  # the boosters need no imputing or scaling
 
-    def prepare(X: Any, fit: bool = False) -> Any:
-        X = X.toarray() if densify else X
-        for step in steps:
-            X = step.fit_transform(X) if fit else step.transform(X)
-        return X
+    def dense(X: Any) -> Any:
+        return X.toarray() if densify else X
 
-    if steps:
-        prepare(X, fit=True)
-    return prepare
+    @cache
+    def imputer() -> Any:
+        from sklearn.impute import SimpleImputer
+
+        return SimpleImputer(strategy="median", keep_empty_features=True).fit(dense(X))
+
+    def filled(X: Any) -> Any:
+        X = dense(X)
+        needed = np.isnan(X.sum()) and not _accepts(estimator, "allow_nan")
+        return imputer().transform(X) if needed else X
+
+    if not model.traits.get("standardize"):
+        return filled
+    from sklearn.preprocessing import StandardScaler
+
+    scaler = StandardScaler(with_mean=densify or isinstance(X, np.ndarray)).fit(filled(X))
+    return lambda X: scaler.transform(filled(X))
 
 
 def _accepts(estimator: Any, kind: str) -> bool:

@@ -20,6 +20,12 @@ class Levels(NamedTuple):
         distinct, codes = np.unique(values, return_inverse=True)
         return cls(codes, len(distinct))
 
+    @classmethod
+    def by_appearance(cls, values: Array) -> "Levels":
+        """Number the distinct values as they first appear, which no renaming changes."""
+        _, first, codes = np.unique(values, return_index=True, return_inverse=True)
+        return cls(first.argsort().argsort()[codes], len(first))
+
 
 class Combination:
     """The joint levels of several columns, as far as the training rows show them."""

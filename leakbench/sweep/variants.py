@@ -90,7 +90,9 @@ class Option:
             raise
         except Exception as error:  # each library has its own kinds
             values = ", ".join(f"{key}={value}" for key, value in variant.params.items())
-            cause = re.sub(r"\S+\.(cpp|h):\d+: | at \S+, line \d+ \.", "", str(error)).strip()
+            cause = re.sub(
+                r"\S+\.(cpp|h):\d+: | at \S+, line \d+ \.", "", " ".join(str(error).split())
+            )
             raise UsageError(f"{self.group}={variant.name} ({values}): {cause}") from error
         return variant
 

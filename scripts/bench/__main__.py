@@ -5,7 +5,7 @@ import tempfile
 from importlib import import_module
 from pathlib import Path
 
-SUITES = ("sweeps",)
+SUITES = ("sweeps", "encoders")
 
 
 def main() -> None:

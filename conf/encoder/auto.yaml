@@ -1,0 +1,2 @@
+# leakbench.TargetEncoder at its defaults.
+_target_: leakbench.encoders.recipe.Recipe

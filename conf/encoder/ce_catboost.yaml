@@ -1,0 +1,3 @@
+# category_encoders' CatBoostEncoder, as it comes.
+_target_: category_encoders.CatBoostEncoder
+_install_: category_encoders

@@ -1,0 +1,3 @@
+# category_encoders' MEstimateEncoder, as it comes.
+_target_: category_encoders.MEstimateEncoder
+_install_: category_encoders

@@ -1,0 +1,3 @@
+# A column a level.
+_target_: sklearn.preprocessing.OneHotEncoder
+handle_unknown: ignore

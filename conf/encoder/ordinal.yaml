@@ -1,0 +1,4 @@
+# The level's rank by name.
+_target_: sklearn.preprocessing.OrdinalEncoder
+handle_unknown: use_encoded_value
+unknown_value: -1

@@ -1,0 +1,2 @@
+# scikit-learn's TargetEncoder, as it comes.
+_target_: sklearn.preprocessing.TargetEncoder

@@ -1,0 +1,113 @@
+"""Check what a caller hands to the transformer, and bring it into arrays."""
+
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import pandas as pd
+from scipy.sparse import issparse
+
+from leakbench.arrays import Floats
+from leakbench.encoders.levels import Levels
+from leakbench.errors import UsageError
+
+
+def as_table(X: Any) -> Any:
+    """A pandas DataFrame or a 2-D array."""
+    if issparse(X):
+        raise TypeError("Sparse input is not supported: give each category as one dense column.")
+    if not isinstance(X, pd.DataFrame | np.ndarray):
+        if nw.dependencies.is_into_dataframe(X):
+            X = _to_pandas(nw.from_native(X, eager_only=True).to_arrow())
+        else:
+            X = np.asarray(X, dtype=object)  # NumPy would spell 7 as "7" beside a string
+    if X.ndim != 2:
+        raise UsageError(
+            f"Expected a 2D table, got {X.ndim}D. Reshape your data: one column is X[['name']]."
+        )
+    if not X.shape[1]:
+        raise UsageError(f"Found 0 feature(s) (shape={X.shape}) while a minimum of 1 is required.")
+    return X
+
+
+def _to_pandas(table: Any) -> pd.DataFrame:
+    import pyarrow as pa
+
+    # A float would round a long id, so integers with gaps stay integers.
+    gapped = {column.type for column in table.columns if column.null_count}
+    whole = {kind: pd.ArrowDtype(kind) for kind in gapped if pa.types.is_integer(kind)}
+    return table.to_pandas(types_mapper=whole.get, split_blocks=True)
+
+
+def columns_of(table: Any) -> list[Any]:
+    if isinstance(table, np.ndarray):
+        columns = list(np.asarray(table).T)
+    else:
+        columns = [
+            series.to_numpy() if isinstance(series.dtype, np.dtype) else series.array
+            for _, series in table.items()
+        ]
+    if any(column.dtype.kind == "c" for column in columns):
+        raise UsageError("Complex data not supported.")
+    return columns
+
+
+def check_aligned(table: Any, **columns: Any) -> None:
+    """Rows pair up by position, so differing indexes mean that something was reordered."""
+    if not len(table):
+        raise UsageError("X has no rows.")
+    for name, column in columns.items():
+        if column is None:
+            continue
+        length = len(column) if hasattr(column, "__len__") else np.asarray(column).size
+        if length != len(table):
+            raise UsageError(f"X has {len(table):,} rows, but {name} has {length:,}.")
+        both_pandas = isinstance(table, pd.DataFrame) and isinstance(column, _PANDAS)
+        if both_pandas and not table.index.equals(column.index):
+            raise UsageError(
+                f"X and {name} have different indexes. Align them with {name}.loc[X.index], or "
+                f"pass {name}.to_numpy() if their rows are already in the same order."
+            )
+
+
+_PANDAS = (pd.Series, pd.DataFrame)
+
+
+def read_weights(sample_weight: Any) -> Floats | None:
+    if sample_weight is None:
+        return None
+    weights = np.asarray(sample_weight, dtype=np.float64)
+    if weights.ndim != 1:
+        raise UsageError(f"sample_weight must have one dimension, not the shape {weights.shape}.")
+    _refuse_rows(
+        ~(np.isfinite(weights) & (weights >= 0)), "weight", "negative, missing or infinite"
+    )
+    if not weights.any():
+        raise UsageError("Every sample weight is zero.")
+    return weights
+
+
+def read_groups(groups: Any) -> Levels | None:
+    """Rows without a group form one group."""
+    if groups is None:
+        return None
+    codes, distinct = pd.factorize(pd.Series(groups), use_na_sentinel=False)
+    return Levels(codes, len(distinct))
+
+
+def read_time(time: Any) -> Levels | None:
+    if time is None:
+        return None
+    values = pd.Series(time).infer_objects()
+    _refuse_rows(values.isna().to_numpy(), "time", "missing")
+    if values.dtype.kind not in "iufmM" and not getattr(values.dtype, "ordered", False):
+        # As text, 10/01 would sort before 9/30.
+        values = pd.to_datetime(values.astype(str), format="ISO8601", errors="coerce", utc=True)
+        _refuse_rows(values.isna().to_numpy(), "time", "not a number, a date or an ISO 8601 text")
+    codes, distinct = pd.factorize(values, sort=True)
+    return Levels(codes, len(distinct))
+
+
+def _refuse_rows(bad: Any, what: str, why: str) -> None:
+    if bad.any():
+        raise UsageError(f"The {what} in row {bad.argmax()} is {why}.")

@@ -1,0 +1,74 @@
+"""From a column's values to level codes. Code 0 is the level of all missing values."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from leakbench.arrays import Ints
+from leakbench.encoders.levels import Levels
+from leakbench.errors import UsageError
+
+_KINDS = {
+    "string": "text",
+    **dict.fromkeys(["integer", "floating", "mixed-integer-float", "decimal"], "numbers"),
+    **dict.fromkeys(["datetime64", "datetime", "date"], "dates"),
+}
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    name: str
+    values: pd.Index
+    """The value of each level from code 1 on."""
+
+    @classmethod
+    def learn(cls, name: str, column: Any) -> tuple["Vocabulary", Levels]:
+        codes, values = _factorize(column)
+        return cls(name, values), Levels(codes, len(values) + 1)
+
+    def lookup(self, column: Any) -> Ints:
+        """Each row's code, or -1 for a level that the training rows did not have."""
+        codes, values = _factorize(column)
+        if values is self.values:
+            return codes
+        if len(values) > len(codes):  # a few rows of a categorical with many levels
+            used, codes = np.unique(np.append(codes, 0), return_inverse=True)
+            codes, values = codes[:-1], values.take(used[1:] - 1)
+        self._check_kind(values)
+        places = self.values.get_indexer(values)
+        return np.concatenate([[0], places + (places >= 0)]).take(codes)
+
+    def _check_kind(self, values: pd.Index) -> None:
+        """7 and "7" never match, so every row would silently get the prior."""
+        ours, theirs = (
+            _KINDS.get(v.inferred_type) if len(v) else None for v in (self.values, values)
+        )
+        if ours and theirs and ours != theirs:
+            raise UsageError(
+                f"Column {self.name!r} held {ours} when fitted, but holds {theirs} now, such as "
+                f"{values[:1].tolist()[0]!r}. Give it the same type both times."
+            )
+
+
+def _factorize(column: Any) -> tuple[Ints, pd.Index]:
+    """Hashing is the dear part, so categoricals and compact integers go without."""
+    if isinstance(column, pd.Categorical):
+        return np.add(column.codes, 1, dtype=np.intp), _comparable(column.categories)
+    if isinstance(column, np.ndarray) and column.dtype.kind in "ib" and len(column):
+        low, high = int(column.min()), int(column.max())
+        if high - low <= len(column) // 2 and max(-low, high) < 2**62:
+            return np.subtract(column, low - 1, dtype=np.intp), pd.RangeIndex(low, high + 1)
+    codes, values = pd.factorize(column)
+    codes += 1
+    return codes, _comparable(pd.Index(values, tupleize_cols=False))
+
+
+def _comparable(values: pd.Index) -> pd.Index:
+    """In a form in which equal values match, whichever container they came in."""
+    if values.dtype == object:
+        values = values.infer_objects()
+    if values.inferred_type == "date":
+        return pd.DatetimeIndex(values)
+    return values.astype(np.int64) if values.inferred_type == "boolean" else values

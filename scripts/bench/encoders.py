@@ -1,0 +1,113 @@
+"""The transformer against the fastest peer on the same work."""
+
+import tracemalloc
+import warnings
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import category_encoders
+import catstat
+import numpy as np
+import pandas as pd
+from sklearn import preprocessing
+
+from leakbench import TargetEncoder
+from scripts.bench.timing import RATIO_HEADER, Ratio, duration, side_by_side
+
+HEADER = RATIO_HEADER
+Table = tuple[pd.DataFrame, Any]
+Makers = dict[str, Callable[[], Any]]
+_COLUMNS = ["a", "b"]
+
+
+def table(rows: int, levels: int, dtype: str, zipf: bool, seed: int = 0) -> Table:
+    """Two columns whose levels carry signal. Ids are scattered over ten times their count."""
+    random = np.random.default_rng(seed)
+    shares = 1 / np.arange(1, levels + 1) if zipf else np.ones(levels)
+    codes = random.choice(levels, (2, rows), p=shares / shares.sum())
+    y = (random.normal(size=levels)[codes].sum(axis=0) + random.logistic(size=rows) > 0).astype(int)
+    ids = np.random.default_rng(1).choice(10 * levels, levels, replace=False)
+    names = ids if dtype == "integer" else np.char.add("level-", ids.astype(str)).astype(object)
+    X = pd.DataFrame(dict(zip(_COLUMNS, names[codes], strict=True)))
+    return (X.astype("category") if dtype == "category" else X), y
+
+
+def peers(scheme: str) -> Makers:
+    """Each at its defaults, as is leakbench. No peer has a holdout scheme, so K-fold stands in."""
+    own = {
+        "naive": category_encoders.MEstimateEncoder,
+        "loo": category_encoders.LeaveOneOutEncoder,
+        "ordered": category_encoders.CatBoostEncoder,
+    }
+    found: Makers = {}
+    if scheme in own:
+        found["category_encoders"] = partial(own[scheme], cols=_COLUMNS)
+    else:
+        found["scikit-learn"] = preprocessing.TargetEncoder
+    if scheme != "naive":
+        theirs = scheme.replace("holdout", "kfold")
+        found["catstat"] = partial(catstat.TargetEncoder, cols=_COLUMNS, scheme=theirs)
+    return found
+
+
+def race(work: str, ours: Any, theirs: Makers, target: float, repeats: int) -> Ratio:
+    """One trial run picks the fastest peer, and warms all up."""
+    first = dict(zip(theirs, side_by_side(ours, *theirs.values(), repeats=1)[1:], strict=True))
+    best = min(first, key=lambda name: first[name])
+    mine, other = side_by_side(ours, theirs[best], repeats=repeats)
+    return Ratio(work, best, mine, other, target)
+
+
+def fit_transform(scheme: str, data: Table, work: str, target: float, repeats: int) -> Ratio:
+    def run(make: Callable[[], Any]) -> None:
+        make().fit_transform(*data)
+
+    theirs: Makers = {name: partial(run, make) for name, make in peers(scheme).items()}
+    return race(work, partial(run, partial(TargetEncoder, scheme)), theirs, target, repeats)
+
+
+def transforms(data: Table, new: pd.DataFrame, kind: str) -> Iterator[Ratio]:
+    fitted = {name: make().fit(*data) for name, make in (peers("kfold") | peers("loo")).items()}
+    ours = TargetEncoder().fit(*data)
+    for rows, size, repeats in ((new, "1M rows", 3), (new.iloc[:1], "one row", 25)):
+        theirs: Makers = {name: partial(peer.transform, rows) for name, peer in fitted.items()}
+        yield race(
+            f"`transform`, {size}, {kind}", partial(ours.transform, rows), theirs, 3, repeats
+        )
+
+
+def measure(scratch: Path) -> Iterator[list[str]]:
+    warnings.simplefilter("ignore")
+    for dtype in ("string", "integer", "category"):
+        found: list[list[Ratio]] = []
+        for zipf in (False, True):
+            large, small = table(1_000_000, 100_000, dtype, zipf), table(3_000, 1_000, dtype, zipf)
+            new = table(1_000_000, 100_000, dtype, zipf, seed=1)[0]
+            ratios = [
+                fit_transform(scheme, large, f"`{scheme}`, 1M rows, {dtype}", target, 3)
+                for scheme, target in (("kfold", 10), ("ordered", 5), ("loo", 5))
+            ]
+            schemes = ("naive", "loo", "holdout", "kfold", "ordered")
+            each = (fit_transform(s, small, f"`{s}`, 3,000 rows, {dtype}", 4, 25) for s in schemes)
+            found.append([*ratios, _worst(*each), *transforms(large, new, dtype)])
+        yield from (_worst(*pair).row() for pair in zip(*found, strict=True))
+    yield from _at_ten_million()
+
+
+def _worst(*ratios: Ratio) -> Ratio:
+    return min(ratios, key=lambda ratio: ratio.theirs / ratio.ours)
+
+
+def _at_ten_million() -> Iterator[list[str]]:
+    for rows in (1_000_000, 10_000_000):
+        data, cells = table(rows, rows // 10, "integer", zipf=False), []
+        for make in (TargetEncoder, preprocessing.TargetEncoder):
+            work = partial(make().fit_transform, *data)
+            (seconds,) = side_by_side(work, repeats=1)
+            tracemalloc.start()
+            work()
+            cells.append(f"{duration(seconds)}, {tracemalloc.get_traced_memory()[1] / 1e6:,.0f} MB")
+            tracemalloc.stop()
+        yield [f"`kfold`, {rows // 10**6}M rows, peak memory", "scikit-learn", *cells, "", ""]
