@@ -1,5 +1,6 @@
-"""Array types, and the division that the statistics share."""
+"""Array types, and two small NumPy tools that the statistics share."""
 
+import threading
 from typing import Any, Literal
 
 import numpy as np
@@ -19,3 +20,14 @@ def ratio(top: Any, bottom: Any, otherwise: Any = 0.0) -> Any:
     """
     empty = bottom == 0
     return (top + empty * otherwise) / (bottom + empty)
+
+
+_per_thread = threading.local()
+
+
+def legacy_random(seed: int | None) -> np.random.RandomState:
+    """Draws like `RandomState(seed)` until the next call. Reseeding is ten times as fast."""
+    if not hasattr(_per_thread, "random"):
+        _per_thread.random = np.random.RandomState()
+    _per_thread.random.seed(seed)
+    return _per_thread.random

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import numpy as np
 
-from leakbench.arrays import Floats, Ints
+from leakbench.arrays import Floats, Ints, legacy_random
 from leakbench.data.dataset import Column, Dataset
 from leakbench.limits import Between, Cardinality, Rows
 
@@ -17,7 +17,7 @@ def toy() -> Dataset:
 
 def noise(rows: Rows, cardinality: Cardinality, seed: int) -> Dataset:
     """A category, and a label that is a fair coin."""
-    random = np.random.RandomState(seed)
+    random = legacy_random(seed)
     levels = _column(random.randint(0, cardinality, rows), cardinality)
     return Dataset(random.randint(0, 2, rows), {"cat": levels})
 
@@ -26,7 +26,7 @@ def signal(
     rows: Rows, cardinality: Cardinality, strength: Annotated[float, Between()], seed: int
 ) -> Dataset:
     """A number x that predicts the label, beside a category that does not."""
-    random = np.random.RandomState(seed)
+    random = legacy_random(seed)
     x = random.randn(rows)
     chance = _sigmoid(strength * x)
     y = _coin(random, chance)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from leakbench.arrays import Ints
+from leakbench.arrays import Ints, legacy_random
 from leakbench.data.dataset import Dataset
 from leakbench.errors import UsageError
 from leakbench.limits import Share
@@ -19,7 +19,7 @@ def none(data: Dataset) -> Split:
 
 def random(data: Dataset, test_size: Share, seed: int) -> Split:
     """The rows of scikit-learn's `train_test_split`, in its order."""
-    order = np.random.RandomState(seed).permutation(len(data))
+    order = legacy_random(seed).permutation(len(data))
     valid = len(data) - training_size(len(data), test_size)
     return order[valid:], order[:valid]
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from leakbench.arrays import Array, Ints, Mask
+from leakbench.arrays import Array, Ints, Mask, legacy_random
 from leakbench.encoders.levels import Levels
 from leakbench.encoders.views import AllRows, EarlierUnits, View, other_units
 from leakbench.errors import UsageError
@@ -109,7 +109,7 @@ def _folds(rows: TrainingRows, count: int) -> Levels:
         raise UsageError(f"cv={count} needs at least {count} rows or groups, but {kind}={units}.")
     sizes = units // count + (np.arange(count) < units % count)
     fold = np.empty(units, np.min_scalar_type(count))
-    order = np.random.RandomState(rows.seed).permutation(units)
+    order = legacy_random(rows.seed).permutation(units)
     fold[order] = np.repeat(np.arange(count, dtype=fold.dtype), sizes)
     codes = fold.astype(np.intp)
     return Levels(codes[rows.groups.codes] if rows.groups else codes, count)

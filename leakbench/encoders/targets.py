@@ -59,7 +59,9 @@ def _checked(y: Any) -> Array:
         row = int(bad.argmax())
         index = f" (index {y.index[row]})" if isinstance(y, pd.Series | pd.DataFrame) else ""
         raise UsageError(f"The label in row {row}{index} is missing or infinite: {values[row]}.")
-    if values.dtype.kind in "cmM":
+    if values.dtype.kind == "c":
+        raise UsageError("Complex data not supported.")
+    if values.dtype.kind in "mM":
         raise UsageError(f"Unknown label type {values.dtype}: give classes or real numbers.")
     return values
 

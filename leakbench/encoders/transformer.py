@@ -111,7 +111,8 @@ class TargetEncoder(TransformerMixin, BaseEstimator, Recipe):
         """Encode new rows, each on its own."""
         check_is_fitted(self)
         table = inputs.as_table(X)
-        validate_data(self, table, reset=False, skip_check_array=True)
+        if not (isinstance(table, pd.DataFrame) and table.columns.equals(self._columns)):
+            validate_data(self, table, reset=False, skip_check_array=True)
         columns = inputs.columns_of(table)
         codes = _column_map(len(table))(Vocabulary.lookup, self._vocabularies, columns)
         may_be_training_rows = self._training_checksum is not None and len(table) == self._rows
@@ -165,6 +166,7 @@ class TargetEncoder(TransformerMixin, BaseEstimator, Recipe):
         )
         fit = Fit(self, columns, names, labels, rows, each)
         self._vocabularies, self._encoding, self._rows = vocabularies, fit.encoding(), len(table)
+        self._columns = getattr(table, "columns", None)
         self.target_type_, self.train_mask_ = task, fit.train_mask
         self.classes_: Any = None if task == "regression" else classes
         return fit, [column.codes for column in columns]

@@ -1,15 +1,18 @@
 """From a column's values to level codes. Code 0 is the level of all missing values."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.errors import InvalidIndexError
 
 from leakbench.arrays import Ints
 from leakbench.encoders.levels import Levels
 from leakbench.errors import UsageError
 
+_FEW_ROWS = 16
 _KINDS = {
     "string": "text",
     **dict.fromkeys(["integer", "floating", "mixed-integer-float", "decimal"], "numbers"),
@@ -30,6 +33,13 @@ class Vocabulary:
 
     def lookup(self, column: Any) -> Ints:
         """Each row's code, or -1 for a level that the training rows did not have."""
+        if len(column) <= _FEW_ROWS and _KINDS.get(self.values.inferred_type) in (
+            "text",
+            "numbers",
+        ):
+            # Serving: a few known values are found in microseconds. All else goes the long way.
+            with suppress(KeyError, InvalidIndexError):
+                return np.array([self.values.get_loc(value) + 1 for value in column], np.intp)
         codes, values = _factorize(column)
         if values is self.values:
             return codes
@@ -58,8 +68,15 @@ def _factorize(column: Any) -> tuple[Ints, pd.Index]:
         return np.add(column.codes, 1, dtype=np.intp), _comparable(column.categories)
     if isinstance(column, np.ndarray) and column.dtype.kind in "ib" and len(column):
         low, high = int(column.min()), int(column.max())
-        if high - low <= len(column) // 2 and max(-low, high) < 2**62:
-            return np.subtract(column, low - 1, dtype=np.intp), pd.RangeIndex(low, high + 1)
+        if high - low <= 4 * len(column):
+            offsets = np.subtract(column, low, dtype=np.intp)
+            is_present = np.zeros(high - low + 1, bool)
+            is_present[offsets] = True
+            present = np.flatnonzero(is_present)
+            code = np.empty(len(is_present), np.min_scalar_type(len(present)))
+            code[present] = np.arange(1, len(present) + 1)
+            offsets[:] = code.take(offsets)
+            return offsets, pd.Index(present + low)
     codes, values = pd.factorize(column)
     codes += 1
     return codes, _comparable(pd.Index(values, tupleize_cols=False))

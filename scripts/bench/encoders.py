@@ -23,13 +23,15 @@ _COLUMNS = ["a", "b"]
 
 
 def table(rows: int, levels: int, dtype: str, zipf: bool, seed: int = 0) -> Table:
-    """Two columns whose levels carry signal. Ids are scattered over ten times their count."""
+    """Two columns whose levels carry signal. Ids have six digits, or 18 where wide."""
     random = np.random.default_rng(seed)
     shares = 1 / np.arange(1, levels + 1) if zipf else np.ones(levels)
     codes = random.choice(levels, (2, rows), p=shares / shares.sum())
     y = (random.normal(size=levels)[codes].sum(axis=0) + random.logistic(size=rows) > 0).astype(int)
-    ids = np.random.default_rng(1).choice(10 * levels, levels, replace=False)
-    names = ids if dtype == "integer" else np.char.add("level-", ids.astype(str)).astype(object)
+    ids = np.random.default_rng(1).choice(
+        10**18 if dtype == "wide integer" else 10 * levels, levels, replace=False
+    )
+    names = ids if "integer" in dtype else np.char.add("level-", ids.astype(str)).astype(object)
     X = pd.DataFrame(dict(zip(_COLUMNS, names[codes], strict=True)))
     return (X.astype("category") if dtype == "category" else X), y
 
@@ -80,7 +82,7 @@ def transforms(data: Table, new: pd.DataFrame, kind: str) -> Iterator[Ratio]:
 
 def measure(scratch: Path) -> Iterator[list[str]]:
     warnings.simplefilter("ignore")
-    for dtype in ("string", "integer", "category"):
+    for dtype in ("string", "integer", "wide integer", "category"):
         found: list[list[Ratio]] = []
         for zipf in (False, True):
             large, small = table(1_000_000, 100_000, dtype, zipf), table(3_000, 1_000, dtype, zipf)
