@@ -5,15 +5,17 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from leakbench.api import run
+    from leakbench.data.sources import read_table
     from leakbench.encoders.transformer import LeakWarning, TargetEncoder
     from leakbench.errors import UsageError
     from leakbench.results.compare import compare
 
-__all__ = ["LeakWarning", "TargetEncoder", "UsageError", "compare", "run"]
+__all__ = ["LeakWarning", "TargetEncoder", "UsageError", "compare", "read_table", "run"]
 
 # Each name loads on first use, so that none pays for another's libraries.
 _HOMES = {
     "run": "api",
+    "read_table": "data.sources",
     "TargetEncoder": "encoders.transformer",
     "LeakWarning": "encoders.transformer",
     "compare": "results.compare",

@@ -11,6 +11,8 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 Task = Literal["binary", "multiclass", "regression"]
+TINY = float(np.finfo(np.float64).tiny)
+"""Added to a divisor, it turns 0 / 0 into 0 and changes nothing else."""
 
 
 def ratio(top: Any, bottom: Any, otherwise: Any = 0.0) -> Any:

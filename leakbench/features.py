@@ -77,6 +77,8 @@ def _with_transformer(encoder: Any, train: Dataset, valid: Dataset) -> tuple[Fea
     from leakbench.data.frames import text_frame
 
     X, y = text_frame(train), train.y.copy()
+    if train.task == "regression" and getattr(encoder, "target_type", None) == "auto":
+        encoder.target_type = "continuous"  # scikit-learn would take whole prices for classes
     if hasattr(encoder, "fit_transform"):
         training = _matrix(encoder.fit_transform(X, y), len(train))
     else:

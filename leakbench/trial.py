@@ -8,6 +8,7 @@ import numpy as np
 from leakbench import metrics
 from leakbench.component import Component
 from leakbench.data.dataset import Dataset
+from leakbench.encoders.recipe import Recipe
 from leakbench.features import Features, encode
 from leakbench.models import fit_model
 
@@ -37,7 +38,8 @@ def run_trial(setting: Setting, data: Dataset, seed: int, threads: int = 1) -> S
     """Split, encode, fit and score. The number of threads changes no result."""
     _seed_global_generators(seed)
     train_rows, valid_rows = setting.split.build(seed, data)
-    train, valid = encode(setting.encoder.build(seed), data.take(train_rows), data.take(valid_rows))
+    encoder = setting.encoder.build(seed)
+    train, valid = encode(encoder, data.take(train_rows), data.take(valid_rows))
     model = fit_model(setting.model, train, seed, threads)
 
     scores: Scores = {}
@@ -52,13 +54,14 @@ def run_trial(setting: Setting, data: Dataset, seed: int, threads: int = 1) -> S
     if len(valid_rows) and not setting.data.takes_seed():
         # The seeds re-split one table. Intervals over them must allow for the shared rows.
         scores["overlap"] = len(valid_rows) / len(train_rows)
-    return scores | model.scores | _against_truth(valid)
+    return scores | model.scores | _against_truth(valid, isinstance(encoder, Recipe))
 
 
 def draw(data: Component, seed: int) -> Dataset:
     """The table that a generator gives for this seed."""
     if data.is_builtin:
-        return data.build(seed)
+        built = data.build(seed)
+        return built if isinstance(built, Dataset) else built.dataset()
     from leakbench.data.frames import from_generator
 
     _seed_global_generators(seed)
@@ -66,11 +69,13 @@ def draw(data: Component, seed: int) -> Dataset:
     return output if isinstance(output, Dataset) else from_generator(output)
 
 
-def _against_truth(valid: Features) -> Scores:
+def _against_truth(valid: Features, is_target_encoded: bool) -> Scores:
     """The scores that need what only a generator knows."""
     truth, scores = valid.rows.truth, {}
     if "bayes" in truth and len(valid.rows):
         scores["valid_bayes_auc"] = metrics.auc(valid.rows.y, truth["bayes"])
+    if "level_mean" in truth and len(valid.rows) and is_target_encoded:
+        scores["valid_level_rmse"] = metrics.rmse(truth["level_mean"], valid.encoded[:, 0])
     return scores
 
 

@@ -49,6 +49,12 @@ def _parsers() -> tuple[_Parser, dict[str, Any]]:
 
     _add_sweep(command("reproduce", "reproduce the article's tables", "'seed=range(8,24)'"))
     _add_sweep(command("run", "run any sweep", "data.cardinality=10,1000 encoder=naive,kfold"))
+    rank = command("rank", "rank the encoders on your own table", "sales.csv --target sold")
+    rank.add_argument("path", metavar="FILE", help="CSV, TSV (compressed too), Parquet or xlsx")
+    _add_reading(rank, required=True)
+    rank.add_argument("--group", metavar="COLUMN", help="keep each group on one side of a split")
+    rank.add_argument("--time", metavar="COLUMN", help="validate on later rows than the training")
+    _add_sweep(rank)
     _add_compare(command("compare", "show what moved between two results", "results/article new"))
     report = command("report", "write a result folder's report.html and figures")
     report.add_argument("folder", type=Path, metavar="DIR")
@@ -69,6 +75,18 @@ def _add_sweep(parser: Any) -> None:
     add("--dask", metavar="ADDRESS", help="run on the Dask cluster with this scheduler")
     add("--report", action="store_true", help="end by writing report.html")
     add("-m", "--multirun", action="store_true", help="ignored: every run may sweep")
+
+
+def _add_reading(parser: Any, required: bool) -> None:
+    add = parser.add_argument
+    add("--target", required=required, metavar="COLUMN", help="the column to predict")
+    add("--categorical", metavar="A,B", help="columns to read as categories")
+    add("--numeric", metavar="A,B", help="columns to read as quantities")
+    add("--drop", metavar="A,B", help="columns to leave out")
+    add("--task", choices=["binary", "multiclass", "regression"], help="default: guessed")
+    add("--above", type=float, metavar="N", help="predict whether the target exceeds N")
+    add("--decimal", choices=[".", ","], metavar="MARK", help=". or , where the file is unclear")
+    add("--dates", choices=["dmy", "mdy"], help="their order, where the file is unclear")
 
 
 def _add_compare(parser: Any) -> None:

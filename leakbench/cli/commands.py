@@ -4,6 +4,8 @@ from argparse import Namespace
 from collections.abc import Sequence
 from typing import Any
 
+_READING = ("target", "categorical", "numeric", "drop", "task", "above", "decimal", "dates")
+
 
 def reproduce_command(arguments: Namespace) -> int:
     from leakbench.sweep.sweep import ARTICLE
@@ -13,10 +15,11 @@ def reproduce_command(arguments: Namespace) -> int:
 
 def run_command(arguments: Namespace, experiments: Sequence[str] = (), name: str = "") -> int:
     from leakbench.report.console import progress_bar
-    from leakbench.report.sweep import show_plan, show_result
+    from leakbench.report.sweep import show_plan, show_reading_notes, show_result
     from leakbench.sweep.sweep import open_sweep
 
     with open_sweep(arguments.overrides, _options(arguments), experiments) as sweep:
+        show_reading_notes(sweep)
         if arguments.dry_run:
             show_plan(sweep)
             return 0
@@ -25,6 +28,33 @@ def run_command(arguments: Namespace, experiments: Sequence[str] = (), name: str
     show_result(result)
     if arguments.report and len(result.scores):
         report_command(Namespace(folder=result.folder))
+    return 0 if result.ok else 1
+
+
+def rank_command(arguments: Namespace) -> int:
+    from leakbench.report.console import progress_bar, say
+    from leakbench.report.ranking import save_ranking, show_ranking, show_understanding
+    from leakbench.report.sweep import show_ending, show_plan
+    from leakbench.sweep.rank import open_ranking, rank_result
+
+    reading = {name: getattr(arguments, name) for name in ("path", *_READING, "group", "time")}
+    with open_ranking(reading, arguments.overrides, _options(arguments)) as (sweep, data):
+        show_understanding(data, sweep.plan.entries[0])
+        if arguments.dry_run:
+            show_plan(sweep)
+            return 0
+        with progress_bar() as progress:
+            result = sweep.run(arguments.words, progress)
+        if not len(result.scores):
+            show_ending(result)
+            return 1
+        ranking = rank_result(result)
+        code = save_ranking(ranking, result, data)
+    show_ranking(ranking)
+    show_ending(result)
+    report_command(Namespace(folder=result.folder))
+    if code:
+        say(f"\n```python\n{code}```")
     return 0 if result.ok else 1
 
 

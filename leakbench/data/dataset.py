@@ -34,6 +34,10 @@ class Dataset:
     time: Ints | None = None
     truth: dict[str, Floats] = field(default_factory=dict)
     """What a generator knows of each row: its `bayes` probability, its true `level_mean`."""
+    notes: tuple[str, ...] = ()
+    """What was decided in reading it."""
+    origin: str = ""
+    """Names the source of a table for which figures were published."""
 
     def __len__(self) -> int:
         return len(self.y)

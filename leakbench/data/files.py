@@ -28,10 +28,14 @@ _HEADER_WITHIN = 50  # lines
 @dataclass(frozen=True)
 class Cells:
     frame: pd.DataFrame
-    """Stripped strings, with "" for an empty cell. A Parquet file keeps its own types."""
+    """Stripped strings, with "" for an empty cell."""
     separator: str = ""
     """Empty where a program spelled the numbers, and not a person's regional settings."""
     ends_with_newline: bool = True
+    categorical: tuple[str, ...] = ()
+    """The columns that the format itself declares to be categories."""
+    target: str = ""
+    """The target that the source names."""
 
 
 def column_key(name: object) -> str:
@@ -83,17 +87,32 @@ def _read_parquet(path: Path) -> Cells:
     file = parquet.ParquetFile(path)
     groups = map(file.metadata.row_group, range(file.num_row_groups))
     _check_size(1 + sum(group.total_byte_size for group in groups))
-    names = _checked_names(file.schema_arrow.names)
-    # Nullable integers, as a float would round a long id.
-    whole = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
-    frame = file.read().to_pandas(ignore_metadata=True, types_mapper=whole.get)
-    return Cells(frame.set_axis(names, axis=1).drop(columns="__index_level_0__", errors="ignore"))
+    return cells_of(file.read())
+
+
+def cells_of(table: Any, target: str = "") -> Cells:
+    """A typed table as text, so that it is understood exactly as the same CSV file would be."""
+    if isinstance(table, pd.DataFrame):
+        table = pa.Table.from_pandas(table, preserve_index=False)
+    declared = tuple(field.name for field in table.schema if pa.types.is_dictionary(field.type))
+    kept = [i for i, name in enumerate(table.column_names) if not name.startswith("__index_level")]
+    texts = {str(i): _as_text(table[i]).fill_null("") for i in kept}
+    frame = _tidy(pa.table(texts).to_pandas(), [table.column_names[i] for i in kept])
+    return Cells(frame, categorical=declared, target=target)
+
+
+def _as_text(column: Any) -> Any:
+    if pa.types.is_nested(column.type):
+        column = pa.array([None if item is None else str(item) for item in column.to_pylist()])
+    return column.cast(pa.large_string())
 
 
 def _read_workbook(path: Path, anchor: str) -> Cells:
     with pd.ExcelFile(path, engine="calamine") as book:
         tops = {
-            sheet: book.parse(sheet, header=None, nrows=_HEADER_WITHIN, dtype=str, na_filter=False)
+            sheet: pd.read_excel(
+                book, sheet, header=None, nrows=_HEADER_WITHIN, dtype=str, na_filter=False
+            )
             .to_numpy()
             .tolist()
             for sheet in book.sheet_names
@@ -104,7 +123,7 @@ def _read_workbook(path: Path, anchor: str) -> Cells:
         if not starts:
             raise _no_header(anchor, [row for top in tops.values() for row in top])
         ((sheet, start),) = starts.items()
-        rows = book.parse(sheet, header=None, dtype=str, na_filter=False)
+        rows = pd.read_excel(book, sheet, header=None, dtype=str, na_filter=False)
     return Cells(_tidy(rows.iloc[start + 1 :], list(rows.iloc[start])))
 
 
@@ -198,7 +217,7 @@ def _ragged(row: Any, raw: bytes, header_line: int) -> UsageError:
 def _tidy(rows: pd.DataFrame, header: list[str]) -> pd.DataFrame:
     """Without padding, empty rows, repeats of the header, or columns that hold nothing at all."""
     header = [name.strip() for name in header]
-    _checked_names(header)
+    _check_names(header)
     columns, blank, repeat = {}, True, True
     for position, name in enumerate(header):
         values = rows.iloc[:, position].str.strip()
@@ -209,10 +228,8 @@ def _tidy(rows: pd.DataFrame, header: list[str]) -> pd.DataFrame:
     return pd.DataFrame(columns)[~(blank | repeat)].reset_index(drop=True)
 
 
-def _checked_names(names: list[str]) -> list[str]:
+def _check_names(names: list[str]) -> None:
     if len(names) > MAX_COLUMNS:
         raise UsageError(f"It has {len(names):,} columns; the limit is {MAX_COLUMNS:,}.")
-    names = [name.strip() for name in names]
     if twice := [name for name, count in Counter(filter(None, names)).items() if count > 1]:
         raise UsageError(f"The column name {twice[0]!r} is a duplicate. Rename one of them.")
-    return names

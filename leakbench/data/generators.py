@@ -6,7 +6,7 @@ import numpy as np
 
 from leakbench.arrays import Floats, Ints, legacy_random
 from leakbench.data.dataset import Column, Dataset
-from leakbench.limits import Between, Cardinality, Rows
+from leakbench.limits import MAX_ROWS, Between, Cardinality, Rows, Share
 
 
 def toy() -> Dataset:
@@ -32,6 +32,47 @@ def signal(
     y = _coin(random, chance)
     levels = _column(random.randint(0, cardinality, rows), cardinality)
     return Dataset(y, {"cat": levels}, {"x": x}, truth={"bayes": chance})
+
+
+def effects(
+    rows: Rows,
+    cardinality: Annotated[int, Between(1, MAX_ROWS, whole=True)],
+    effect: Annotated[float, Between(0)],
+    zipf: Annotated[float, Between(0, 10)],
+    positives: Share,
+    strength: Annotated[float, Between()],
+    seed: int,
+) -> Dataset:
+    """Each level shifts the log odds by a normal draw with standard deviation `effect`.
+
+    Level k's frequency follows 1 / k^zipf. With a `strength`, a number x adds to the log odds.
+    """
+    random = legacy_random(seed)
+    shares = 1 / np.arange(1.0, cardinality + 1) ** zipf
+    # Shuffled, so that a level's name says nothing of its frequency.
+    codes = random.choice(cardinality, rows, p=random.permutation(shares / shares.sum()))
+    x, shift = random.randn(rows), effect * random.randn(cardinality)[codes]
+    shift += _intercept(shift + strength * x, positives)
+    chance = _sigmoid(shift + strength * x)
+    nodes, weights = np.polynomial.hermite_e.hermegauss(15)  # to average over x
+    level_mean = sum(
+        w * _sigmoid(shift + strength * z) for z, w in zip(nodes, weights, strict=True)
+    )
+    return Dataset(
+        _coin(random, chance),
+        {"cat": _column(codes, cardinality)},
+        {"x": x} if strength else {},
+        truth={"bayes": chance, "level_mean": level_mean / weights.sum()},
+    )
+
+
+def _intercept(logits: Floats, share: float) -> float:
+    """What to add to the log odds for this share of positives, by bisection."""
+    low, high = -40 - logits.max(), 40 - logits.min()
+    for _ in range(40):
+        middle = (low + high) / 2
+        low, high = (middle, high) if _sigmoid(logits + middle).mean() < share else (low, middle)
+    return low
 
 
 def _column(codes: Ints, cardinality: int) -> Column:

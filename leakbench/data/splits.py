@@ -1,15 +1,18 @@
 """Each split gives the positions of the training rows and of the validation rows."""
 
 import math
+from typing import Annotated
 
 import numpy as np
 
 from leakbench.arrays import Ints, legacy_random
 from leakbench.data.dataset import Dataset
+from leakbench.encoders.levels import Levels
 from leakbench.errors import UsageError
-from leakbench.limits import Share
+from leakbench.limits import Between, Share
 
 Split = tuple[Ints, Ints]
+Folds = Annotated[int, Between(2, 1_000, whole=True)]
 
 
 def none(data: Dataset) -> Split:
@@ -22,6 +25,49 @@ def random(data: Dataset, test_size: Share, seed: int) -> Split:
     order = legacy_random(seed).permutation(len(data))
     valid = len(data) - training_size(len(data), test_size)
     return order[valid:], order[:valid]
+
+
+def by_group(data: Dataset, test_size: Share, seed: int) -> Split:
+    """A share of the groups validates: those of scikit-learn's `GroupShuffleSplit`."""
+    if data.groups is None:
+        raise UsageError("split=group needs a group column: name it with data.group.")
+    groups = Levels.ranked(data.groups)
+    held_out = groups.size - training_size(groups.size, test_size)
+    validates = np.isin(groups.codes, legacy_random(seed).permutation(groups.size)[:held_out])
+    return np.flatnonzero(~validates), np.flatnonzero(validates)
+
+
+def by_time(data: Dataset, origins: Folds, seed: int) -> Split:
+    """Rolling origins. The later half of the rows is cut into windows, and the seed picks one.
+
+    All earlier rows train. Rows of one moment stay together.
+    """
+    if data.time is None:
+        raise UsageError("split=time needs a time column: name it with data.time.")
+    moments = Levels.ranked(data.time)
+    if moments.size <= origins:
+        raise UsageError(
+            f"{origins} origins need {origins + 1} distinct times, and there are {moments.size}. "
+            "Lower split.origins, and the seeds with it."
+        )
+    wanted = np.quantile(moments.codes, np.linspace(0.5, 1, origins + 1)[:-1], method="higher")
+    # Where one moment holds many rows, starts coincide: move them apart, within the range.
+    steps = np.arange(origins)
+    starts = np.maximum.accumulate(np.clip(wanted - steps, 1, moments.size - origins)) + steps
+    start, end = np.append(starts, moments.size)[seed % origins :][:2]
+    return np.flatnonzero(moments.codes < start), np.flatnonzero(
+        (moments.codes >= start) & (moments.codes < end)
+    )
+
+
+def tuning_fold(data: Dataset, test_size: Share, folds: Folds, outer_seed: int, seed: int) -> Split:
+    """As in `GridSearchCV`: the seed picks a stratified fold of a random split's training rows."""
+    from sklearn.model_selection import check_cv
+
+    rows, _ = random(data, test_size, outer_seed)
+    splitter = check_cv(folds, data.y[rows], classifier=data.task != "regression")
+    train, valid = list(splitter.split(rows, data.y[rows]))[seed % folds]
+    return rows[train], rows[valid]
 
 
 def training_size(total: int, test_size: float) -> int:

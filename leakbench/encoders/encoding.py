@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -80,12 +79,12 @@ class Fit:
 
     def training_values(self) -> Floats:
         """Each training row, encoded from the labels that the scheme lets it see."""
-        encoded = np.zeros((len(self._columns), self._labels.outputs, len(self._rows)))
-        times: Any = 0
-        for one_pass in self._layout.passes:
-            add = partial(self._add, one_pass, self._labels.only(one_pass.sees))
-            list(self._each(add, self._columns, encoded))
-            times = times + (1 if one_pass.covers is None else one_pass.covers)
+        passes = iter(self._layout.passes)
+        encoded, times = self._encoded(next(passes))
+        for one_pass in passes:
+            more, covered = self._encoded(one_pass)
+            encoded += more
+            times = times + covered
         if np.any(times != 1):
             encoded /= np.maximum(times, 1)
             encoded += (times == 0) * self._priors_of_uncovered_rows()[:, None]
@@ -95,11 +94,21 @@ class Fit:
             encoded += random.normal(0, self._recipe.noise, encoded.shape)
         return _as_matrix(encoded)
 
-    def _add(self, one_pass: Pass, labels: Labels, levels: Levels, encoded: Floats) -> None:
-        view = one_pass.view(levels)
-        for per_cell, out in zip(self._estimates(view, labels), encoded, strict=True):
-            values = view.per_row(per_cell)
-            out += values if one_pass.covers is None else values * one_pass.covers
+    def _encoded(self, one_pass: Pass) -> tuple[Floats, Any]:
+        """Columns x outputs x rows, and 1 for each row that the pass covers."""
+        labels = self._labels.only(one_pass.sees)
+        encoded = np.empty((len(self._columns), labels.outputs, len(self._rows)))
+
+        def fill(levels: Levels, outputs: Floats) -> None:
+            view = one_pass.view(levels)
+            for per_cell, out in zip(self._estimates(view, labels), outputs, strict=True):
+                view.to_rows(per_cell, out)
+
+        list(self._each(fill, self._columns, encoded))
+        if one_pass.covers is None:
+            return encoded, 1
+        encoded *= one_pass.covers
+        return encoded, 1 * one_pass.covers
 
     def _estimates(self, view: View, labels: Labels) -> Iterator[Floats]:
         """For each output, the value of each cell."""
@@ -123,8 +132,13 @@ class Fit:
         """Holdout's statistics rows get their own mean. Any other such row has seen nothing."""
         labels, held_out = self._labels, self._layout.held_out
         seen = labels.only(np.zeros(len(self._rows), bool) if held_out is None else held_out)
-        nothing_known = AllRows(Levels(np.zeros(len(self._rows), np.intp), 2))
-        return np.array([values[1] for values in self._estimates(nothing_known, seen)])
+        outputs = (seen.output(index) for index in range(seen.outputs))
+        return np.array([self._prior_from(output, seen) + output.centre for output in outputs])
+
+    def _prior_from(self, output: Output, seen: Labels) -> float:
+        if (prior := self._prior(output)) is not None:
+            return prior
+        return output.mean(seen.weights) if np.any(seen.weights) else seen.neutral - output.centre
 
 
 def _as_matrix(encoded: Floats) -> Floats:

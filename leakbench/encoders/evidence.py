@@ -1,10 +1,11 @@
 """What a shrinkage may know. All of it comes from the rows that the view shows."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from leakbench.arrays import Floats, ratio
+from leakbench.arrays import TINY, Floats, ratio
 from leakbench.encoders.labels import Output
 from leakbench.encoders.views import Sums, View
 
@@ -21,8 +22,7 @@ class Evidence:
         self.weight, self.total = weights.seen, self._totals.seen
         self.prior: Any = prior
         if prior is None:
-            total, weight = view.pool(self._totals.own), view.pool(weights.own)
-            self.prior = view.per_cell(ratio(total, weight, neutral))
+            self.prior = view.per_cell(ratio(self._pool_total, self._pool_weight, neutral))
 
     def mean(self) -> Floats:
         """The level's mean label, or the prior where none is seen."""
@@ -30,39 +30,53 @@ class Evidence:
 
     def variances(self) -> tuple[Floats, Any]:
         """The variance of the labels in the level, and over all levels."""
-        squares = self._squares()
-        pools = (self._view.pool(sums.own) for sums in (self._weights, self._totals, squares))
-        level = _variance(self.weight, self.total, squares.seen)
-        return level, self._view.per_cell(_variance(*pools))
+        squares, pool_squares = self._squares()
+        overall = _variance(self._pool_weight, self._pool_total, pool_squares)
+        return _variance(self.weight, self.total, squares), self._view.per_cell(overall)
 
     def variance_components(self) -> tuple[Any, Any]:
         """The variance within levels and that between their true means, by one-way ANOVA."""
-        view, weights, totals = self._view, self._weights, self._totals
-        weight, total = view.pool(weights.own), view.pool(totals.own)
-        levels = view.across_levels(lambda n: 1.0 * (n > 0), weights)
-        explained = view.across_levels(lambda n, s: ratio(s * s, n), weights, totals)
-        squared_weights = view.across_levels(lambda n: n * n, weights)
+        view, weight, total = self._view, self._pool_weight, self._pool_total
+        levels = view.across_levels(np.sign, self._weights)
+        explained = view.across_levels(_square_over, self._totals, self._weights)
+        squared_weights = view.across_levels(np.square, self._weights)
 
         spare = self._observations() - levels
-        within = np.maximum(view.pool(self._squares().own) - explained, 0) / np.maximum(spare, 1)
-        excess = explained - ratio(total * total, weight) - (levels - 1) * within
-        scale = weight - ratio(squared_weights, weight)
+        within = np.maximum(self._squares()[1] - explained, 0) / np.maximum(spare, 1)
+        excess = explained - _square_over(total, weight) - (levels - 1) * within
+        scale = weight - squared_weights / (weight + TINY)
         # One level, or one row in each, says nothing about how levels differ.
-        known = (levels > 1) & (spare > 0) & (scale > 0)
-        between = known * np.maximum(excess, 0) / np.where(known, scale, 1)
+        known = (levels > 1) & (spare > 0) & (scale > 0) & (excess > 0)
+        between = np.divide(excess, scale, out=np.zeros_like(excess), where=known)
         return view.per_cell(within), view.per_cell(between)
 
-    def _squares(self) -> Sums:
+    @cached_property
+    def _pool_weight(self) -> Any:
+        return self._view.pool(self._weights.own)
+
+    @cached_property
+    def _pool_total(self) -> Any:
+        return self._view.pool(self._totals.own)
+
+    def _squares(self) -> tuple[Floats, Any]:
+        """The sum of squared labels for each cell, and for each unit's pool."""
         if self._output.is_indicator:
-            return self._totals
-        return self._view.sums(self._output.weighted() * self._output.values)
+            return self.total, self._pool_total
+        squares = self._view.sums(self._output.weighted() * self._output.values)
+        return squares.seen, self._view.pool(squares.own)
 
     def _observations(self) -> Any:
         """A weight of 3 counts as three rows, and a weight of 0.1 as one imprecise row."""
         weights = self._output.weights
         if weights is None:
-            return self._view.pool(self._weights.own)
+            return self._pool_weight
         return self._view.pool(self._view.sums(np.maximum(weights, weights > 0)).own)
+
+
+def _square_over(total: Any, weight: Any) -> Any:
+    mean = total / (weight + TINY)
+    mean *= total
+    return mean
 
 
 def _variance(weight: Any, total: Any, squares: Any) -> Any:

@@ -1,6 +1,7 @@
 """Labels in the form that the encoders average."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -26,6 +27,14 @@ class Labels:
         return 0.0 if self.task == "regression" else 1 / self.classes
 
     def output(self, index: int) -> "Output":
+        return self._only_output if self.outputs == 1 else self._output(index)
+
+    @cached_property
+    def _only_output(self) -> "Output":
+        """Shared by all columns. Keeping one for each of many classes would take too much room."""
+        return self._output(0)
+
+    def _output(self, index: int) -> "Output":
         if self.task == "regression":
             # Centred, so that a sum of squares keeps its precision for labels around 1e9.
             centre = float(self.y.mean())
@@ -55,4 +64,6 @@ class Output:
         return self.values if self.weights is None else self.values * self.weights
 
     def mean(self, weights: Floats | None) -> float:
-        return float(np.average(self.values, weights=weights))
+        return float(
+            self.values.mean() if weights is None else (self.values * weights).sum() / weights.sum()
+        )

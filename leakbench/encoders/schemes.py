@@ -111,8 +111,7 @@ def _folds(rows: TrainingRows, count: int) -> Levels:
     fold = np.empty(units, np.min_scalar_type(count))
     order = legacy_random(rows.seed).permutation(units)
     fold[order] = np.repeat(np.arange(count, dtype=fold.dtype), sizes)
-    codes = fold.astype(np.intp)
-    return Levels(codes[rows.groups.codes] if rows.groups else codes, count)
+    return Levels(fold[rows.groups.codes] if rows.groups else fold, count)
 
 
 def _splitter_passes(rows: TrainingRows, cv: Any) -> Iterator[Pass]:

@@ -5,10 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from leakbench.arrays import Floats
+from leakbench.arrays import TINY, Floats
 from leakbench.encoders.evidence import Evidence
-
-_TINY = np.finfo(np.float64).tiny
 
 
 def m_estimate(seen: Evidence, m: float) -> Floats:
@@ -52,7 +50,7 @@ def _posterior_mean(seen: Evidence, noise: Any, signal: Any) -> Floats:
     values += seen.total
     values *= signal
     spread = seen.weight * signal
-    spread += noise + _TINY
+    spread += noise + TINY
     values /= spread
     values += seen.prior
     return values

@@ -44,8 +44,14 @@ class View(ABC):
     def per_cell(self, per_unit: Any) -> Any:
         return per_unit
 
-    @abstractmethod
-    def per_row(self, per_cell: Floats) -> Floats: ...
+    cell_of_row: Ints | None = None
+    """None where the cells are the rows."""
+
+    def to_rows(self, per_cell: Floats, out: Floats) -> None:
+        if self.cell_of_row is None:
+            out[:] = per_cell
+        else:
+            per_cell.take(self.cell_of_row, out=out, mode="wrap")  # "raise" would buffer `out`
 
 
 def _tally(codes: Ints, values: Floats | None, size: int) -> Floats:
@@ -62,7 +68,7 @@ class AllRows(View):
     """Every row sees every row. A cell is a level."""
 
     def __init__(self, levels: Levels) -> None:
-        self.levels = levels
+        self.levels, self.cell_of_row = levels, levels.codes
 
     def sums(self, values: Floats | None) -> Sums:
         own = _tally(self.levels.codes, values, self.levels.size)
@@ -73,9 +79,6 @@ class AllRows(View):
 
     def across_levels(self, term: Term, *sums: Sums) -> Any:
         return term(*(each.seen for each in sums)).sum()
-
-    def per_row(self, per_cell: Floats) -> Floats:
-        return per_cell.take(self.levels.codes)
 
 
 def other_units(levels: Levels, units: Levels | None) -> View:
@@ -89,9 +92,11 @@ def other_units(levels: Levels, units: Levels | None) -> View:
 class _OtherFolds(View):
     """Few units: the cells are a table of units by levels."""
 
+    cell_of_row: Ints
+
     def __init__(self, levels: Levels, units: Levels) -> None:
         self.shape = (units.size, levels.size)
-        self.cell_of_row = units.codes * levels.size
+        self.cell_of_row = np.multiply(units.codes, levels.size, dtype=np.intp)
         self.cell_of_row += levels.codes
 
     def sums(self, values: Floats | None) -> Sums:
@@ -104,9 +109,6 @@ class _OtherFolds(View):
 
     def across_levels(self, term: Term, *sums: Sums) -> Any:
         return term(*(each.seen for each in sums)).sum(axis=1, keepdims=True)
-
-    def per_row(self, per_cell: Floats) -> Floats:
-        return per_cell.take(self.cell_of_row)
 
 
 class _OtherRows(View):
@@ -127,9 +129,6 @@ class _OtherRows(View):
         lost = whole.take(self.level_of_cell) - term(*(each.seen for each in sums))
         return whole.sum() - self._per_unit(lost)
 
-    def per_row(self, per_cell: Floats) -> Floats:
-        return per_cell
-
     def _own(self, values: Floats | None) -> Floats:
         return np.ones(len(self.level_of_cell)) if values is None else values
 
@@ -145,14 +144,15 @@ class _Cells:
 
     def __init__(self, levels: Levels, units: Levels) -> None:
         self.units = units.size
+        self._of_unit: Ints | None = None
         bits = units.size.bit_length()
         keys = levels.codes << bits | units.codes
         if units.size == len(keys):
             # With one row a unit, a sorted key names its row, and sort is far faster than argsort.
             keys.sort()
-            cell_of_unit = np.empty_like(keys)
-            cell_of_unit[keys & (1 << bits) - 1] = np.arange(len(keys))
-            self.of_row = cell_of_unit.take(units.codes)
+            self._of_unit = np.empty_like(keys)
+            self._of_unit[keys & (1 << bits) - 1] = np.arange(len(keys))
+            self.of_row = self._of_unit.take(units.codes)
         else:
             keys, self.of_row = np.unique(keys, return_inverse=True)
         self.level, self.unit = keys >> bits, keys & (1 << bits) - 1
@@ -163,6 +163,8 @@ class _Cells:
         return _tally(self.of_row, values, len(self.level))
 
     def per_unit(self, per_cell: Floats) -> Floats:
+        if self._of_unit is not None:
+            return per_cell.take(self._of_unit)
         return _tally(self.unit, per_cell, self.units)
 
     def from_units(self, per_unit: Any) -> Any:
@@ -174,13 +176,11 @@ class _OtherGroups(_OtherRows):
 
     def __init__(self, levels: Levels, units: Levels) -> None:
         self.cells = _Cells(levels, units)
+        self.cell_of_row = self.cells.of_row
         super().__init__(Levels(self.cells.level, levels.size))
 
     def per_cell(self, per_unit: Any) -> Any:
         return self.cells.from_units(per_unit)
-
-    def per_row(self, per_cell: Floats) -> Floats:
-        return per_cell.take(self.cells.of_row)
 
     def _own(self, values: Floats | None) -> Floats:
         return self.cells.own(values)
@@ -194,13 +194,15 @@ class EarlierUnits(View):
 
     def __init__(self, levels: Levels, units: Levels) -> None:
         self.cells = _Cells(levels, units)
+        self.cell_of_row = self.cells.of_row
         cells_a_level = np.bincount(self.cells.level)
-        self.first_of_level = (np.cumsum(cells_a_level) - cells_a_level).take(self.cells.level)
+        self.lengths = cells_a_level[cells_a_level > 0]
+        self.starts = np.cumsum(self.lengths) - self.lengths
 
     def sums(self, values: Floats | None) -> Sums:
         own = self.cells.own(values)
         seen = _sums_before(own)
-        seen -= seen.take(self.first_of_level)
+        seen -= seen[self.starts].repeat(self.lengths)
         return Sums(own, seen)
 
     def pool(self, own: Floats) -> Any:
@@ -208,10 +210,10 @@ class EarlierUnits(View):
 
     def across_levels(self, term: Term, *sums: Sums) -> Any:
         after = term(*(each.seen + each.own for each in sums))
-        return self.pool(after - term(*(each.seen for each in sums)))
+        gained = np.empty_like(after)
+        np.subtract(after[1:], after[:-1], out=gained[1:])
+        gained[self.starts] = after[self.starts]
+        return self.pool(gained)
 
     def per_cell(self, per_unit: Any) -> Any:
         return self.cells.from_units(per_unit)
-
-    def per_row(self, per_cell: Floats) -> Floats:
-        return per_cell.take(self.cells.of_row)

@@ -39,7 +39,8 @@ class Vocabulary:
         ):
             # Serving: a few known values are found in microseconds. All else goes the long way.
             with suppress(KeyError, InvalidIndexError):
-                return np.array([self.values.get_loc(value) + 1 for value in column], np.intp)
+                places = [self.values.get_loc(column[i]) for i in range(len(column))]
+                return np.array(places, np.intp) + 1
         codes, values = _factorize(column)
         if values is self.values:
             return codes

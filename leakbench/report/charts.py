@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from leakbench.results.cells import as_number
-from leakbench.results.runs import Keys, Runs, describe, varying
+from leakbench.results.runs import Keys, Runs, describe, label, varying
 
 MAX_SERIES = 10
 MAX_DOT_ROWS = 40
 MAX_PANELS = 12
-_TITLES = {"auc": "AUC", "logloss": "log loss", "rmse": "RMSE"}
+_TITLES = {"auc": "AUC", "logloss": "log loss", "rmse": "RMSE", "r2": "R2"}
 
 
 @dataclass(frozen=True)
@@ -108,12 +108,6 @@ def _groups(runs: Runs, places: list[int], keys: list[str]) -> dict[tuple[str, .
     for i in places:
         groups.setdefault(tuple(runs.settings[i].get(key, "") for key in keys), []).append(i)
     return groups
-
-
-def label(setting: Keys, keys: Sequence[str]) -> str:
-    names = " + ".join(setting[key] for key in keys if "." not in key and key in setting)
-    values = [f"{k.partition('.')[2]}={setting[k]}" for k in keys if "." in k and k in setting]
-    return ", ".join(filter(None, [names, *values])) or "default"
 
 
 def _metric_sets(runs: Runs, panel: Chart) -> Iterator[tuple[str, ...]]:

@@ -11,9 +11,9 @@ import pandas as pd
 
 from leakbench.data.files import read_cells
 from leakbench.errors import UsageError
-from leakbench.report.charts import choose_charts, with_gaps
+from leakbench.report.charts import choose_charts, title, with_gaps
 from leakbench.report.console import number, visible, with_error
-from leakbench.report.plots import Plotter, Published
+from leakbench.report.plots import Plotter, Published, draw_differences
 from leakbench.results.cells import as_number, unguarded
 from leakbench.results.folder import add_files, check_writable
 from leakbench.results.reading import canonical, read_result
@@ -39,6 +39,7 @@ def write_report(folder: Path) -> Path:
         "intervals, and faint dots are single seeds."
     )
     body += _gaps(folder, stored.manifest.get("skipped", {}))
+    body += _ranking(folder, stored.manifest.get("ranking", []), figures)
     experiments: dict[str, list[int]] = {}
     for i, setting in enumerate(runs.settings):
         experiments.setdefault(setting.get("experiment", ""), []).append(i)
@@ -61,12 +62,37 @@ def _charts(
     charts, notes = choose_charts(runs, places)
     tags = []
     for chart in charts:
-        svg, png = plotter.draw(chart)
-        name = f"figures/{chart.slug}.png"
-        figures[name if name not in figures else f"figures/{chart.slug}-{len(figures)}.png"] = png
-        source = f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
-        tags.append(f'<img alt="{_text(chart.heading)} {_text(chart.subtitle)}" src="{source}">')
+        about = f"{chart.heading} {chart.subtitle}"
+        tags.append(_image(chart.slug, about, plotter.draw(chart), figures))
     return ['<div class="figures">', *tags, "</div>", *(f"<p>{_text(note)}" for note in notes)]
+
+
+def _image(
+    slug: str, about: str, images: tuple[bytes, bytes], figures: dict[str, str | bytes]
+) -> str:
+    """The tag for the SVG. The PNG goes into `figures`."""
+    name = f"figures/{slug}.png"
+    figures[name if name not in figures else f"figures/{slug}-{len(figures)}.png"] = images[1]
+    source = f"data:image/svg+xml;base64,{base64.b64encode(images[0]).decode()}"
+    return f'<img alt="{_text(about)}" src="{source}">'
+
+
+def _ranking(folder: Path, notes: list[str], figures: dict[str, str | bytes]) -> list[str]:
+    if not (folder / "ranking.csv").is_file():
+        return []
+    places = read_cells(folder / "ranking.csv", "verdict").frame.map(unguarded)
+    measures = list(places.columns[2:-1])
+    places[measures] = places[measures].replace("", "nan").astype(float)
+    rows = places.map(lambda cell: cell if isinstance(cell, str) else number(cell, 4))
+    body = ["<h2>Ranking</h2>", *(f"<p>{_text(note)}" for note in notes)]
+    body += [_table(list(places), rows.to_numpy().tolist(), 2), '<div class="figures">']
+    for learner, own in places.groupby("learner", sort=False):
+        images = draw_differences(own, learner, title(measures[1].removeprefix("valid_")))
+        body.append(_image("ranking", f"Differences under {learner}", images, figures))
+    body.append("</div>")
+    if (folder / "pipeline.py").is_file():
+        body.append(f"<pre>{_text((folder / 'pipeline.py').read_text('utf-8'))}</pre>")
+    return body
 
 
 def _summary(runs: Runs, places: list[int]) -> list[str]:
@@ -116,7 +142,7 @@ def _verdicts(runs: Runs, rows: list[dict[str, Any]]) -> list[str]:
     keys = varying([runs.settings[row["place"]] for row in rows])
     cells = (
         [row[key] for key in (*keys, "metric", "published")]
-        + [number(runs.estimate(row["metric"]).mean[row["place"]], 4), row["verdict"]]
+        + [number(float(row["reproduced"]), 4), row["verdict"]]
         for row in rows
     )
     header = [*keys, "metric", "published", "reproduced", "verdict"]

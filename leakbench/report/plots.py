@@ -16,7 +16,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import NullLocator
 
 from leakbench.arrays import Array
-from leakbench.report.charts import Chart
+from leakbench.report.charts import MAX_DOT_ROWS, Chart
 from leakbench.report.console import visible
 from leakbench.results.runs import Runs
 
@@ -150,6 +150,22 @@ class Plotter:
         if any((i, metric) in self._published for i in places for metric in chart.metrics):
             handles.append(Line2D([], [], label="published", **_PUBLISHED))
         return handles
+
+
+def draw_differences(places: Any, learner: str, measure: str) -> tuple[bytes, bytes]:
+    """A ranking's paired differences. The leaky encoders would dwarf the rest, and are left out."""
+    safe = places[places["verdict"] != "leaks"].head(MAX_DOT_ROWS)
+    with style():
+        figure = Figure((5.2, 1.4 + 0.36 * len(safe)), layout="constrained")
+        axes, y = figure.add_subplot(), np.arange(len(safe))
+        axes.axvline(0, color="#888888", linewidth=1)
+        axes.hlines(y, safe["ci_low"], safe["ci_high"], color=COLOURS[0])
+        axes.plot(safe["difference"], y, "o", color=COLOURS[0])
+        axes.set_yticks(y, [_shortened(name) for name in safe["encoder"]])
+        axes.set(xlabel=f"validation {measure} above the best", ylim=(len(safe), -1))
+        axes.locator_params(axis="x", nbins=5)
+        figure.suptitle(f"Safe encoders under {_shortened(learner)}", fontsize=11)
+        return images(figure)
 
 
 _PUBLISHED: dict[str, Any] = {"marker": "x", "color": "black", "linestyle": "", "zorder": 5}

@@ -15,13 +15,20 @@ from leakbench.sweep.result import Failure, Result
 from leakbench.sweep.sweep import Sweep
 
 MAX_ROWS_SHOWN = 100
-_COLOURS = {Verdict.CLOSE: "yellow", Verdict.DIFFERS: "bold red", Verdict.NOT_JUDGED: "dim"}
+_COLOURS = {Verdict.CLOSE: "yellow", Verdict.DIFFERS: "bold red"}
 
 
 def show_options(catalog: Catalog) -> None:
     for group in CONFIG_GROUPS:
         rows = [[name, catalog.description(group, name)] for name in catalog.options(group)]
         show_table("", [f"{group}=", ""], rows, names=2)
+
+
+def show_reading_notes(sweep: Sweep) -> None:
+    names = {entry.setting.data.identity: entry.setting.data.name for entry in sweep.plan.entries}
+    for identity, table in sweep.tables.items():
+        for note in table.notes:
+            say(f"data={names[identity]}: {note}", stderr=True)
 
 
 def show_plan(sweep: Sweep) -> None:
@@ -87,10 +94,10 @@ def _show_published(table: PublishedTable) -> None:
     for label, cells in list(table.rows.items())[:MAX_ROWS_SHOWN]:
         row = [cells.get(name) for name in columns]
         if len(columns) <= 2:
-            lines.append([*label, *(part for cell in row for part in _parts(cell, table.digits))])
+            lines.append([*label, *(part for cell in row for part in _parts(cell))])
             continue
         # Four columns of three parts each would not fit a terminal side by side.
-        stacked = zip(*(_parts(cell, table.digits) for cell in row), strict=True)
+        stacked = zip(*(_parts(cell) for cell in row), strict=True)
         for kind, parts in zip(("published", "reproduced", ""), stacked, strict=True):
             if any(parts):
                 lines.append([*label, kind, *parts])
@@ -103,14 +110,16 @@ def _show_published(table: PublishedTable) -> None:
         show_table(table.title, [*table.labels, "", *header], lines, len(table.labels) + 1)
 
 
-def _parts(cell: Cell | None, digits: int) -> tuple[str | Text, ...]:
+def _parts(cell: Cell | None) -> tuple[str | Text, ...]:
     """The published figure, the reproduced one, and the verdict."""
     if cell is None:
         return "", "", ""
-    reproduced, figure = with_error(cell.mean, cell.stderr, digits), cell.figure
+    reproduced, figure = with_error(cell.mean, cell.stderr, cell.digits), cell.figure
     if figure is None:
         return "", reproduced, ""
-    verdict = plain(figure.verdict, _COLOURS.get(figure.verdict, "green"))
+    verdict = plain(
+        "" if figure.why_not_judged else figure.verdict, _COLOURS.get(figure.verdict, "green")
+    )
     return figure.printed(figure.published), reproduced, verdict
 
 

@@ -48,11 +48,11 @@ def write_results(folder: Path, files: Mapping[str, str], manifest: dict[str, An
         (folder / name).unlink(missing_ok=True)
 
 
-def add_files(folder: Path, files: Mapping[str, str | bytes]) -> None:
+def add_files(folder: Path, files: Mapping[str, str | bytes], **entries: Any) -> None:
     """Add files that derive from a result, so that they go when it is replaced."""
     if manifest := read_manifest(folder):
         manifest["files"] = sorted({*manifest.get("files", []), *files})
-        files = {**files, MANIFEST: _json(manifest)}
+        files = {**files, MANIFEST: _json(manifest | entries)}
     write_files(folder, files)
 
 

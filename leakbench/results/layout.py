@@ -13,13 +13,13 @@ from leakbench.results.runs import Runs, varying
 class Cell(NamedTuple):
     mean: float
     stderr: float
+    digits: int
     figure: Figure | None
 
 
 @dataclass(frozen=True)
 class PublishedTable:
     title: str
-    digits: int
     labels: list[str]
     """The headings of the columns that name a row."""
     rows: dict[tuple[str, ...], dict[str, Cell]]
@@ -48,7 +48,8 @@ def arrange(
 ) -> PublishedTable:
     """`arms` names the arm of each of the experiment's settings.
 
-    The layout `settings` has a row a setting and columns for each arm. Any other has a row an arm.
+    The layout `settings` has a row a setting and columns for each arm. Any other has a row an
+    arm and setting; `best` keeps only each arm's highest AUC, and the settings with a figure.
     """
     by_setting = config.get("layout") == "settings"
     keys = _row_keys(arms, runs, figures)
@@ -56,15 +57,28 @@ def arrange(
     published = {(figure.setting, figure.metric): figure for figure in figures}
     rows: dict[tuple[str, ...], dict[str, Cell]] = {}
     for setting, arm in arms.items():
+        if config.get("layout") == "best" and setting not in _of_note(arm, arms, runs, figures):
+            continue
         label = tuple(runs.settings[setting].get(key, "") for key in keys)
         cells = rows.setdefault(label if by_setting else (arm, *label), {})
         for metric, found in estimates.items():
             name = f"{arm} {metric.removesuffix('_auc')}" if by_setting else metric
             figure = published.get((setting, metric))
-            cells[name] = Cell(float(found.mean[setting]), float(found.stderr[setting]), figure)
-    labels = [key.removeprefix("data.") for key in keys]
-    title, digits = config.get("title", ""), config.get("digits", 3)
-    return PublishedTable(title, digits, labels if by_setting else ["method", *labels], rows)
+            mean, stderr = float(found.mean[setting]), float(found.stderr[setting])
+            cells[name] = Cell(mean, stderr, digits_of(config, metric), figure)
+    labels = [key.rpartition(".")[2] for key in keys]
+    title = config.get("title", "")
+    return PublishedTable(title, labels if by_setting else ["method", *labels], rows)
+
+
+def digits_of(config: dict[str, Any], metric: str) -> int:
+    return 1 if metric.endswith("percent") else config.get("digits", 3)
+
+
+def _of_note(arm: str, arms: dict[int, str], runs: Runs, figures: Sequence[Figure]) -> set[Any]:
+    means = runs.estimate("valid_auc").mean
+    best = max((i for i in arms if arms[i] == arm), key=lambda i: means[i])
+    return {best, *(figure.setting for figure in figures)}
 
 
 def _row_keys(arms: dict[int, str], runs: Runs, figures: Sequence[Figure]) -> list[str]:
@@ -72,5 +86,6 @@ def _row_keys(arms: dict[int, str], runs: Runs, figures: Sequence[Figure]) -> li
     groups: dict[Any, list[dict[str, str]]] = {}
     for setting, arm in arms.items():
         groups.setdefault(arm, []).append(runs.settings[setting])
-    data = [{k: v for k, v in f.keys.items() if k.startswith("data")} for f in figures]
-    return list(dict.fromkeys(key for group in (data, *groups.values()) for key in varying(group)))
+    for figure in figures:
+        groups.setdefault((figure.keys["encoder"], figure.keys["model"]), []).append(figure.keys)
+    return list(dict.fromkeys(key for group in groups.values() for key in varying(group)))

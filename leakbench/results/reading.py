@@ -51,7 +51,7 @@ def read_result(path: Path) -> Stored:
 
 
 def _interpret(cells: Cells, manifest: dict[str, Any]) -> Stored:
-    frame = cells.frame.astype("str").fillna("").rename(columns=_standard_name)
+    frame = cells.frame.rename(columns=_standard_name)
     scores = [name for name in frame if is_metric(name) or name == OVERLAP]
     if missing := [name for name in NAME_KEYS[1:] if name not in frame]:
         raise UsageError(f"It has no column {missing[0]!r}, so it is not a runs.csv.")

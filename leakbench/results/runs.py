@@ -48,6 +48,13 @@ def describe(keys: Keys, shown: Iterable[str]) -> str:
     return " ".join(f"{key}={keys[key]}" for key in shown if key in keys)
 
 
+def label(setting: Keys, keys: Sequence[str]) -> str:
+    """A short name, such as "kfold + lightgbm, cv=3"."""
+    names = " + ".join(setting[key] for key in keys if "." not in key and key in setting)
+    values = [f"{k.partition('.')[2]}={setting[k]}" for k in keys if "." in k and k in setting]
+    return ", ".join(filter(None, [names, *values])) or "default"
+
+
 @dataclass(frozen=True)
 class Runs:
     settings: list[Keys]
@@ -79,6 +86,12 @@ class Runs:
 
     def estimate(self, metric: str) -> Estimate:
         return estimate(self.values(metric), self.setting, len(self.settings), self.overlap)
+
+    def paired_changes(self, metric: str, setting: int, base: int) -> Floats:
+        """For each trial of `setting`, its score less that of `base` under the same seed."""
+        own, other, values = self.setting == setting, self.setting == base, self.values(metric)
+        by_seed = dict(zip(self.seed[other].tolist(), values[other].tolist(), strict=True))
+        return values[own] - np.array([by_seed.get(seed, np.nan) for seed in self.seed[own]])
 
     def to_csv(self, columns: dict[str, Sequence[object]] | None = None) -> str:
         """One row a trial, with its scores or with other `columns`."""

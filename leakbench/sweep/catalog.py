@@ -21,7 +21,7 @@ _PACKAGE = Path(__file__).parents[1]
 # A wheel holds conf/ inside the package, and a checkout holds it beside.
 BUILT_IN = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
 CONFIG_GROUPS = ("experiment", "data", "split", "encoder", "model")
-_TRAITS = ("_regressor_", "_standardize_", "_split_", "_install_")
+_TRAITS = ("_regressor_", "_standardize_", "_split_", "_install_", "_leaks_")
 
 
 class Catalog:

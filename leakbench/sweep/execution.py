@@ -44,6 +44,11 @@ def read_tables(plan: Plan) -> dict[str, Dataset]:
             raise
         except Exception as error:  # a user's own generator
             raise UsageError(f"data={data.name}: {type(error).__name__}: {error}") from error
+    # Splitting is cheap, and one that cannot work would otherwise fail every trial.
+    pairs = {(e.setting.data.identity, e.setting.split.identity): e for e in plan.entries}
+    for (identity, _), entry in pairs.items():
+        if identity in tables and entry.setting.split.is_builtin:
+            entry.setting.split.build(entry.seeds[0], tables[identity])
     return tables
 
 

@@ -4,9 +4,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
+from leakbench.data.dataset import Dataset
 from leakbench.errors import UsageError
 from leakbench.features import encode
-from leakbench.results.layout import PublishedTable, arrange
+from leakbench.results.layout import PublishedTable, arrange, digits_of
 from leakbench.results.published import Figure, judge
 from leakbench.results.runs import Runs
 from leakbench.sweep.naming import Naming
@@ -23,7 +26,7 @@ def read_figures(reference: Plan) -> list[tuple[Entry, Figure]]:
         entries = [entry for entry in reference.entries if entry.experiment == experiment]
         for entry, metric, value in _values(experiment, published.get("figures", {}), entries):
             seeds = None if published.get("any_seed") else entry.seeds
-            figure = Figure(naming.keys(entry), metric, value, published.get("digits", 3), seeds)
+            figure = Figure(naming.keys(entry), metric, value, digits_of(published, metric), seeds)
             found.append((entry, figure))
     return found
 
@@ -43,32 +46,74 @@ def _values(
             yield from ((e, metric, v) for e, v in zip(settings, values, strict=True))
 
 
-def judge_figures(
-    expected: list[tuple[Entry, Figure]], entries: list[Entry], runs: Runs
-) -> list[Figure]:
-    """`entries` are the settings of `runs`."""
-    place = {(entry.experiment, entry.setting.identity): i for i, entry in enumerate(entries)}
+def against_published(
+    plan: Plan,
+    expected: list[tuple[Entry, Figure]],
+    entries: list[Entry],
+    runs: Runs,
+    tables: dict[str, Dataset],
+) -> tuple[list[Figure], dict[str, PublishedTable]]:
+    """The verdicts, and each experiment's table. `entries` are the settings of `runs`."""
+    configs = {name: c["published"] for name, c in plan.experiments.items() if "published" in c}
+    runs = _with_relative_loss(configs, entries, runs)
+    place = {_address(entry): i for i, entry in enumerate(entries)} if expected else {}
     located = []
     for entry, figure in expected:
-        setting = place.get((entry.experiment, entry.setting.identity))
-        reason = "its setting was not run" if setting is None else ""
-        located.append(replace(figure, setting=setting, why_not_judged=reason))
-    return judge(located, runs)
+        setting, config = place.get(_address(entry)), configs[entry.experiment]
+        if setting is None:
+            located.append(replace(figure, why_not_judged="its setting was not run"))
+            continue
+        table = tables.get(entries[setting].setting.data.identity)
+        is_their_data = table is not None and table.origin == config.get("judged_on")
+        reason = "" if is_their_data else config.get("for_reference", "")
+        keys = runs.settings[setting]
+        located.append(replace(figure, keys=keys, setting=setting, why_not_judged=reason))
+    figures = judge(located, runs)
 
-
-def published_tables(
-    plan: Plan, entries: list[Entry], runs: Runs, figures: list[Figure]
-) -> dict[str, PublishedTable]:
-    tables = {}
-    for experiment, config in plan.experiments.items():
+    arranged = {}
+    for experiment, config in configs.items():
         own = [figure for figure in figures if figure.keys["experiment"] == experiment]
         arms = {i: entry.arm for i, entry in enumerate(entries) if entry.experiment == experiment}
         if own and arms:
-            table = arrange(config["published"], arms, runs, own)
-            if config["published"].get("layout") == "values":
-                table = replace(table, values=_encoded_values([entries[i] for i in arms]))
-            tables[experiment] = table
-    return tables
+            arranged[experiment] = arrange(config, arms, runs, own)
+            if config.get("layout") == "values":
+                values = _encoded_values([entries[i] for i in arms])
+                arranged[experiment] = replace(arranged[experiment], values=values)
+    return figures, arranged
+
+
+def _address(entry: Entry) -> tuple[Any, ...]:
+    """A setting, wherever its file lies."""
+    data = entry.setting.data
+    anywhere = replace(data, params={k: v for k, v in data.params.items() if k != "path"})
+    return entry.experiment, replace(entry.setting, data=anywhere).identity
+
+
+def _with_relative_loss(configs: dict[str, Any], entries: list[Entry], runs: Runs) -> Runs:
+    """`relative_to: ARM` adds the percentage by which a log loss exceeds that arm's."""
+
+    def others(entry: Entry) -> tuple[str, ...]:
+        setting = entry.setting
+        return (
+            entry.experiment,
+            setting.data.identity,
+            setting.split.identity,
+            setting.model.identity,
+        )
+
+    bases = {
+        others(entry): i
+        for i, entry in enumerate(entries)
+        if entry.arm == configs.get(entry.experiment, {}).get("relative_to")
+    }
+    if not bases:
+        return runs
+    percent, means = np.full(len(runs), np.nan), runs.estimate("valid_logloss").mean
+    for i, entry in enumerate(entries):
+        if (base := bases.get(others(entry))) is not None:
+            changes = runs.paired_changes("valid_logloss", i, base)
+            percent[runs.setting == i] = 100 * changes / means[base]
+    return replace(runs, scores=runs.scores | {"logloss_percent": percent})
 
 
 def _encoded_values(entries: list[Entry]) -> dict[str, list[Any]]:

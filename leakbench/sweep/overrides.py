@@ -41,6 +41,14 @@ class Override:
 Overrides = dict[str, Override]
 
 
+class Verbatim(str):
+    """A user's path or column name, in which `${` means nothing."""
+
+
+def literal(key: str, value: Any) -> Override:
+    return Override(f"{key}={value}", key, (Verbatim(value) if isinstance(value, str) else value,))
+
+
 def parse(texts: str | Iterable[str], options: Callable[[str], list[str]]) -> Overrides:
     """Overrides by key. `options` lists a group's options for `glob()`."""
     overrides: Overrides = {}

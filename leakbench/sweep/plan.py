@@ -1,7 +1,7 @@
 """Expand experiments and overrides into settings and seeds."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any
@@ -12,8 +12,8 @@ from leakbench.errors import UsageError, suggest
 from leakbench.learners import learner_for
 from leakbench.limits import MAX_TRIALS, SEED
 from leakbench.sweep.catalog import BUILT_IN, Catalog, interpolate
-from leakbench.sweep.overrides import Override, Overrides, parse
-from leakbench.sweep.plugins import Plugins
+from leakbench.sweep.overrides import Override, Overrides, literal, parse
+from leakbench.sweep.plugins import MissingExtra, Plugins
 from leakbench.sweep.variants import Option, needs_interpolation
 from leakbench.trial import GROUPS, Setting
 
@@ -54,13 +54,19 @@ class Planner:
         self._options: dict[tuple[str, Any], Option] = {}
         self._defaults = self._parse(catalog.load("config").get("sweep", ""))
 
-    def plan(self, overrides: str | Sequence[str], experiments: Sequence[str] = ()) -> Plan:
-        """`experiments` are those to run where the overrides name none."""
-        user = self._parse(overrides)
+    def plan(
+        self,
+        overrides: str | Sequence[str],
+        experiments: Sequence[str] = (),
+        literals: Mapping[str, Any] | None = None,
+    ) -> Plan:
+        """`experiments` run where the overrides name none. `literals` bypass Hydra's grammar."""
+        user = {key: literal(key, value) for key, value in (literals or {}).items()}
+        user |= self._parse(overrides)
         names = user.pop("experiment").values if "experiment" in user else experiments
         plan = Plan({str(name): self._experiment(name) for name in names} or {NO_EXPERIMENT: {}})
         arms = [
-            (name, arm, layer)
+            (name, arm, layer if "encoder" in user else self._installed(layer, plan))
             for name, config in plan.experiments.items()
             for arm, layer in self._arms(config, user)
         ]
@@ -133,6 +139,16 @@ class Planner:
             defaults = {key: o for key, o in self._defaults.items() if key != "split"}
             yield (str(name) if still_itself else ""), defaults | layer
 
+    def _installed(self, layer: Overrides, plan: Plan) -> Overrides:
+        """An experiment goes on without the encoders whose optional package is missing."""
+        names = []
+        for name in layer["encoder"].values:
+            try:
+                names.append(self._option("encoder", name).base.name)
+            except MissingExtra as error:
+                plan.skipped[name] = str(error)
+        return layer | {"encoder": replace(layer["encoder"], values=tuple(names))}
+
     def _option(self, group: str, name: Any) -> Option:
         if (group, str(name)) not in self._options:
             component = self._plugins.admit(group, self._catalog.component(group, name))
@@ -144,6 +160,9 @@ class Planner:
         """The layer for each data option, with that option's split where the sweep names none."""
         for name in layer["data"].values:
             own = self._parse(self._option("data", name).base.traits.get("split", ""))
+            for kind in ("group", "time"):
+                if f"data.{kind}" in layer:
+                    own |= self._parse(f"split={kind}")
             if "split" in layer:
                 own = {key: o for key, o in own.items() if o.parameter}
             data = replace(layer["data"], values=(name,))

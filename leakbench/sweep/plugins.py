@@ -25,6 +25,10 @@ LIBRARIES = frozenset(
 BUNDLE_PREFIX = "leakbench-plugins-"
 
 
+class MissingExtra(UsageError):
+    """A config needs an optional package."""
+
+
 class Bundle(NamedTuple):
     """A run's plug-ins, for a machine that cannot see them."""
 
@@ -74,11 +78,10 @@ class Plugins:
             if package == "__main__":
                 shipped[target] = load(group, component, target)
             elif package not in sys.modules and not (package and find_spec(package)):
-                install = component.traits.get("install")
-                raise UsageError(
-                    f"{group}={component.name} needs {package}, which is "
-                    + (f"optional: pip install {install}" if install else _NOT_FOUND)
-                )
+                needs = f"{group}={component.name} needs {package}, which is"
+                if install := component.traits.get("install"):
+                    raise MissingExtra(f"{needs} optional: pip install {install}")
+                raise UsageError(f"{needs} {_NOT_FOUND}")
         self.fingerprint(component)
         return replace(component, shipped=shipped)
 

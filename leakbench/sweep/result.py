@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from leakbench.results.layout import PublishedTable
 from leakbench.results.published import Figure, Verdict
 from leakbench.results.runs import Keys, Runs
+from leakbench.sweep.plan import Entry
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,7 +27,10 @@ class Result:
     """`runs`, `summary`, `published` and `timings` are the folder's files as DataFrames."""
 
     folder: Path
+    entries: list[Entry]
+    """What was run for each setting of `scores`."""
     scores: Runs
+    seconds: list[float]
     failures: list[Failure]
     skipped: dict[str, str]
     figures: list[Figure]

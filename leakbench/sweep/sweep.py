@@ -17,7 +17,7 @@ from leakbench.results.runs import Runs, key_columns
 from leakbench.sweep import environment
 from leakbench.sweep.catalog import BUILT_IN, Catalog
 from leakbench.sweep.execution import Options, Progress, execute, read_tables
-from leakbench.sweep.figures import judge_figures, published_tables, read_figures
+from leakbench.sweep.figures import against_published, read_figures
 from leakbench.sweep.naming import Naming, without_folders
 from leakbench.sweep.plan import Entry, Planner, pair_name
 from leakbench.sweep.plugins import Plugins
@@ -30,10 +30,13 @@ _METRIC_ORDER = ("auc", "logloss", "accuracy", "rmse", "r2")
 
 @contextmanager
 def open_sweep(
-    overrides: str | Sequence[str], options: Options, experiments: Sequence[str] = ()
+    overrides: str | Sequence[str],
+    options: Options,
+    experiments: Sequence[str] = (),
+    literals: dict[str, Any] | None = None,
 ) -> Iterator["Sweep"]:
     with Plugins(options.config_dir) as plugins:
-        yield Sweep(overrides, options, experiments, plugins)
+        yield Sweep(overrides, options, experiments, literals, plugins)
 
 
 class Sweep:
@@ -44,12 +47,13 @@ class Sweep:
         overrides: str | Sequence[str],
         options: Options,
         experiments: Sequence[str],
+        literals: dict[str, Any] | None,
         plugins: Plugins,
     ) -> None:
         self._options, self._plugins = options, plugins
         catalog = Catalog(options.config_dir)
         planner = Planner(catalog, plugins)
-        self.plan = planner.plan(overrides, experiments)
+        self.plan = planner.plan(overrides, experiments, literals)
         self.naming = Naming(self.plan.entries)
         self._expected = []
         for name, config in self.plan.experiments.items():
@@ -57,7 +61,9 @@ class Sweep:
                 # A user's file may shadow a packaged config, and so change a figure's setting.
                 packaged = catalog.file("experiment", name).is_relative_to(BUILT_IN)
                 source = Planner(Catalog(), plugins) if packaged and options.config_dir else planner
-                self._expected += read_figures(source.plan([], [name]))
+                self._expected += read_figures(
+                    source.plan(config["published"].get("at", ""), [name])
+                )
         self.tables = read_tables(self.plan)
 
     def run(self, command: Sequence[str], progress: Progress, name: str = "") -> Result:
@@ -67,8 +73,7 @@ class Sweep:
         outcomes = execute(self.plan, self.tables, self._plugins, self._options, progress)
         entries, finished, failures = self._sort_out(outcomes)
         runs = self._runs(entries, finished)
-        figures = judge_figures(self._expected, entries, runs)
-        tables = published_tables(self.plan, entries, runs, figures)
+        figures, tables = against_published(self.plan, self._expected, entries, runs, self.tables)
 
         files = {f"{name}.csv": table.to_csv() for name, table in tables.items()}
         files |= {"runs.csv": runs.to_csv(), "summary.csv": runs.summary_csv()}
@@ -85,7 +90,11 @@ class Sweep:
         out = out or folder.new_folder(name or "-".join(self.plan.experiments)[:60])
         folder.write_results(out, files, self._manifest(command, len(runs), len(failures)))
         cached = sum(outcome.cached for outcome in finished)
-        return Result(out, runs, failures, self.plan.skipped, figures, tables, cached, files)
+        seconds = [outcome.seconds for outcome in finished]
+        skipped = self.plan.skipped
+        return Result(
+            out, entries, runs, seconds, failures, skipped, figures, tables, cached, files
+        )
 
     def _sort_out(
         self, outcomes: list[list[Outcome]]

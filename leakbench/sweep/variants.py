@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import product
 from typing import Any
 
-from leakbench.component import SEED_NAMES, Component, parameters
+from leakbench.component import SEED_NAMES, SEED_PLACEHOLDER, Component, leaves, parameters
 from leakbench.encoders.recipe import Recipe, in_effect
 from leakbench.errors import UsageError
 from leakbench.learners import Learner, learner_for
@@ -36,7 +36,6 @@ class Option:
             self._names |= {key: key for key in self.base.params}
             if self.group == "split":
                 del self._names["data"]
-            self._names.pop("seed", None)
         return self._names
 
     def path(self, override: Override) -> list[str] | None:
@@ -105,7 +104,8 @@ _DELETE = object()
 
 
 def needs_interpolation(component: Component) -> bool:
-    return "${" in component.identity.replace('"${seed}"', "")
+    texts = (value for _, value in leaves(component.params) if type(value) is str)
+    return any("${" in text and text != SEED_PLACEHOLDER for text in texts)
 
 
 def _assign(params: Any, path: tuple[str, ...], value: Any) -> bool:

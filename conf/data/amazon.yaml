@@ -1,0 +1,3 @@
+# Amazon employee access, from OpenML: nine id columns.
+defaults: [openml, _self_]
+id: 4135

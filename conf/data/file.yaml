@@ -1,0 +1,3 @@
+# Your own file: data.path=FILE data.target=COLUMN.
+_target_: leakbench.data.sources.File
+_split_: split.test_size=0.2

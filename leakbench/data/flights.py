@@ -1,0 +1,45 @@
+"""The flight-delay example, prepared as in its article."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from leakbench.data.dataset import Dataset
+from leakbench.data.files import find_column, read_cells
+from leakbench.data.frames import from_frame
+from leakbench.data.sources import rdataset
+from leakbench.limits import Rows
+
+_KAGGLE_ROWS = 5_819_079
+_NAMES = ["AIRLINE", "FLIGHT_NUMBER", "DESTINATION_AIRPORT", "ORIGIN_AIRPORT"]
+_CATEGORIES = ["MONTH", "DAY", "DAY_OF_WEEK", *_NAMES]
+_COLUMNS = [*_CATEGORIES, "AIR_TIME", "DEPARTURE_TIME", "DISTANCE", "ARRIVAL_DELAY"]
+
+
+def flights(rows: Rows, categories: bool, path: str | None = None) -> Dataset:
+    """Whether a flight lands over ten minutes late. Without `categories`, all is numeric."""
+    everything = _new_york() if path is None else _kaggle(Path(path))
+    sample = everything.sample(min(rows, len(everything)), random_state=10)
+    for name in set(_COLUMNS) - {"AIRLINE", "DESTINATION_AIRPORT", "ORIGIN_AIRPORT"}:
+        sample[name] = pd.to_numeric(sample[name])
+    sample = sample.dropna()
+    for name in _NAMES:
+        sample[name] = sample[name].astype("category").cat.codes + 1
+    X = sample.astype(dict.fromkeys(_CATEGORIES if categories else [], "category"))
+    data = from_frame(X.drop(columns="ARRIVAL_DELAY"), 1 * (sample["ARRIVAL_DELAY"] > 10))
+    return replace(data, origin="kaggle-2015" if len(everything) == _KAGGLE_ROWS else "")
+
+
+def _kaggle(path: Path) -> pd.DataFrame:
+    frame = read_cells(path, "ARRIVAL_DELAY").frame
+    # Copies that were joined to the airline and airport lists hold the codes in *_CODE.
+    found = [f"{n}_CODE" if f"{n}_CODE" in frame else find_column(n, frame) for n in _COLUMNS]
+    return frame[found].set_axis(_COLUMNS, axis=1).replace("", None)
+
+
+def _new_york() -> pd.DataFrame:
+    frame = rdataset("nycflights13", "flights")
+    frame["weekday"] = pd.to_datetime(frame[["year", "month", "day"]]).dt.dayofweek + 1
+    names = ["month", "day", "weekday", "carrier", "flight", "dest", "origin", "air_time"]
+    return frame[[*names, "dep_time", "distance", "arr_delay"]].set_axis(_COLUMNS, axis=1)

@@ -1,0 +1,56 @@
+"""`rank` is an ordinary sweep: the experiment of that name, on a user's file."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from leakbench.component import Component
+from leakbench.data.dataset import Dataset
+from leakbench.errors import UsageError
+from leakbench.results.ranking import Ranking, rank
+from leakbench.sweep.execution import Options
+from leakbench.sweep.result import Result
+from leakbench.sweep.sweep import Sweep, open_sweep
+
+MIN_ROWS = 20
+_MANY = 20  # folds or permutations, past which a scheme drifts toward leave-one-out
+
+
+@contextmanager
+def open_ranking(
+    reading: dict[str, Any], overrides: Sequence[str], options: Options
+) -> Iterator[tuple[Sweep, Dataset]]:
+    """`reading` holds the parameters of `data=file`."""
+    given = {f"data.{key}": value for key, value in reading.items() if value is not None}
+    with open_sweep(overrides, options, ["rank"], given) as sweep:
+        if {entry.setting.data.name for entry in sweep.plan.entries} != {"file"} or len(
+            sweep.tables
+        ) > 1:
+            raise UsageError(
+                "rank reads one table in one way. To sweep the data, use run data=file."
+            )
+        (data,) = sweep.tables.values()
+        if len(data) < MIN_ROWS:
+            raise UsageError(
+                f"A ranking needs {MIN_ROWS} labelled rows, and there are {len(data)}."
+            )
+        if not data.categorical:
+            raise UsageError(
+                " ".join([*data.notes, "No column is categorical. Name some with --categorical."])
+            )
+        yield sweep, data
+
+
+def rank_result(result: Result) -> Ranking:
+    leaky = [is_leaky(entry.setting.encoder) for entry in result.entries]
+    return rank(result.scores, np.array(result.seconds), leaky)
+
+
+def is_leaky(encoder: Component) -> bool:
+    if not encoder.is_builtin:
+        return bool(encoder.traits.get("leaks"))
+    counts = [encoder.params.get(name) for name in ("cv", "permutations")]
+    is_many = any(isinstance(count, int) and count > _MANY for count in counts)
+    return is_many or encoder.params.get("scheme") in ("naive", "loo")
