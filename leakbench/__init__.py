@@ -8,13 +8,25 @@ if TYPE_CHECKING:
     from leakbench.data.sources import read_table
     from leakbench.encoders.transformer import LeakWarning, TargetEncoder
     from leakbench.errors import UsageError
+    from leakbench.leaks.audit import assert_no_leak, audit
     from leakbench.results.compare import compare
 
-__all__ = ["LeakWarning", "TargetEncoder", "UsageError", "compare", "read_table", "run"]
+__all__ = [
+    "LeakWarning",
+    "TargetEncoder",
+    "UsageError",
+    "assert_no_leak",
+    "audit",
+    "compare",
+    "read_table",
+    "run",
+]
 
 # Each name loads on first use, so that none pays for another's libraries.
 _HOMES = {
     "run": "api",
+    "audit": "leaks.audit",
+    "assert_no_leak": "leaks.audit",
     "read_table": "data.sources",
     "TargetEncoder": "encoders.transformer",
     "LeakWarning": "encoders.transformer",

@@ -1,7 +1,10 @@
-"""The two ways in which leakbench declines to do something."""
+"""The two ways in which leakbench declines to do something, and their wording."""
 
+import sys
+import traceback
 from collections.abc import Iterable
 from difflib import get_close_matches
+from pathlib import Path
 
 
 class UsageError(ValueError):
@@ -24,3 +27,23 @@ def suggest(name: object, valid: Iterable[object]) -> str:
         return f"Did you mean {by_lower_case[nearest[0]]!r}?"
     more = ", ..." if len(options) > 25 else "."
     return f"Choose from: {', '.join(options[:25])}{more}" if options else ""
+
+
+def cause_of(error: BaseException) -> str:
+    """The error, and the last line of the user's own code that it passed through."""
+    package = Path(__file__).parent
+    places = [
+        f" ({file.name}, line {frame.lineno})"
+        for frame in traceback.extract_tb(error.__traceback__)
+        if (file := Path(frame.filename)).is_file()
+        and not (
+            is_installed(file)
+            or file.is_relative_to(package)
+            or file.is_relative_to(sys.base_prefix + "/lib")
+        )
+    ]
+    return f"{type(error).__name__}: {' '.join(str(error).split())}{''.join(places[-1:])}"
+
+
+def is_installed(file: Path) -> bool:
+    return "site-packages" in file.parts or "dist-packages" in file.parts

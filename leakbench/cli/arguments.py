@@ -55,6 +55,7 @@ def _parsers() -> tuple[_Parser, dict[str, Any]]:
     rank.add_argument("--group", metavar="COLUMN", help="keep each group on one side of a split")
     rank.add_argument("--time", metavar="COLUMN", help="validate on later rows than the training")
     _add_sweep(rank)
+    _add_audit(command("audit", "test an encoder or pipeline for leaks", "features.py:encode"))
     _add_compare(command("compare", "show what moved between two results", "results/article new"))
     report = command("report", "write a result folder's report.html and figures")
     report.add_argument("folder", type=Path, metavar="DIR")
@@ -87,6 +88,17 @@ def _add_reading(parser: Any, required: bool) -> None:
     add("--above", type=float, metavar="N", help="predict whether the target exceeds N")
     add("--decimal", choices=[".", ","], metavar="MARK", help=". or , where the file is unclear")
     add("--dates", choices=["dmy", "mdy"], help="their order, where the file is unclear")
+
+
+def _add_audit(parser: Any) -> None:
+    add = parser.add_argument
+    add("subject", metavar="SUBJECT", help="package.module:name, file.py:name or an encoder config")
+    add("--data", metavar="FILE", help="probe on your own rows, and price the leak")
+    _add_reading(parser, required=False)
+    add("--threshold", type=float, default=0.02, metavar="AUC", help="what matters (default: 0.02)")
+    add("--seed", type=int, default=0, metavar="N", help="of the random labels (default: 0)")
+    add("--json", action="store_true", help="print the report as JSON")
+    _add_config_dir(parser)
 
 
 def _add_compare(parser: Any) -> None:

@@ -1,5 +1,6 @@
 """One function a command. Each imports what it needs, so that none waits for another's."""
 
+import json
 from argparse import Namespace
 from collections.abc import Sequence
 from typing import Any
@@ -56,6 +57,22 @@ def rank_command(arguments: Namespace) -> int:
     if code:
         say(f"\n```python\n{code}```")
     return 0 if result.ok else 1
+
+
+def audit_command(arguments: Namespace) -> int:
+    from leakbench.cli.subjects import find_subject, read_rows
+    from leakbench.leaks.audit import audit
+    from leakbench.report.console import say
+
+    rows = read_rows(arguments.data, {name: getattr(arguments, name) for name in _READING})
+    with find_subject(arguments.subject, arguments.config_dir) as subject:
+        report = audit(subject, **rows, threshold=arguments.threshold, seed=arguments.seed)
+    say(
+        json.dumps(report.to_dict(), indent=1).replace(": NaN", ": null")
+        if arguments.json
+        else report
+    )
+    return 1 if report.leaks else 0
 
 
 def compare_command(arguments: Namespace) -> int:

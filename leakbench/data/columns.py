@@ -21,6 +21,8 @@ class TextColumn:
         self.name, self.texts = str(texts.name), texts
         self._codes, distinct = pd.factorize(texts)
         self._distinct = pd.Series(distinct, name=self.name)
+        if self._distinct.str.contains("[\uff10-\uff19]").any():  # full-width digits
+            self._distinct = self._distinct.str.normalize("NFKC")
         # These are gaps among numbers or dates. Among names, NA is a name.
         self._is_given: Mask = ~self._distinct.str.lower().isin(_GAPS).to_numpy()
         self.given = self._distinct[self._is_given]

@@ -131,7 +131,9 @@ def _read_text(path: Path, anchor: str) -> Cells:
     with get_handle(path, "rb", compression="infer", is_text=False) as opened:
         raw = opened.handle.read(MAX_BYTES + 1)
     _check_size(len(raw))
-    decoded = from_bytes(raw, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+    readings = from_bytes(raw, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
+    # They come best first, by how much they look like prose. A table of names often does not.
+    decoded = min(readings, key=lambda r: "utf_8" not in r.could_be_from_charset, default=None)
     if decoded is None:
         raise UsageError("It is not text in a known encoding. Save it as CSV in UTF-8.")
     raw = decoded.output()

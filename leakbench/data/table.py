@@ -1,6 +1,6 @@
 """From cells of text to features and labels, with a note on every decision."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -11,7 +11,7 @@ from leakbench.data import ids
 from leakbench.data.columns import TextColumn, usual_mark
 from leakbench.data.dataset import Dataset
 from leakbench.data.files import Cells, find_column
-from leakbench.data.frames import as_categories, from_frame
+from leakbench.data.frames import MISSING, as_categories, from_frame
 from leakbench.encoders.targets import read_target
 from leakbench.errors import UsageError
 from leakbench.limits import MAX_ROWS, Between
@@ -35,6 +35,7 @@ class Reading:
     decimal: Literal[".", ",", None] = None
     dates: Literal["dmy", "mdy", None] = None
     rows: Annotated[int | None, Between(4, MAX_ROWS, whole=True, or_none=True)] = None
+    every_column: bool = False
 
 
 @dataclass(frozen=True, repr=False)
@@ -48,7 +49,18 @@ class Table:
     groups: Ints | None
     time: Ints | None
     """Each row's rank in time."""
-    notes: list[str] = field(default_factory=list)
+    notes: list[str]
+    columns: list[str]
+    """The file's column names, in its order."""
+
+    def as_read(self) -> tuple[pd.DataFrame, pd.Series]:
+        """X and y as pandas would give them: in the file's order, with plain text and labels."""
+        X = self.X[[name for name in self.columns if name in self.X]]
+        texts = {
+            n: v.astype("str").mask(v == MISSING) for n, v in X.select_dtypes("category").items()
+        }
+        X = pd.DataFrame(dict(X.items()) | texts)
+        return X, self.y.map(dict(enumerate(self.classes))) if self.classes else self.y
 
     def dataset(self) -> Dataset:
         data = from_frame(self.X, self.y, self.task)
@@ -87,7 +99,9 @@ class _Interpreter:
         y, task, classes = self._task(labels)
         groups = pd.factorize(self._frame[self._group], sort=True)[0] if self._group else None
         y, time = pd.Series(y, name=self._target), self._time_ranks()
-        return Table(self._features(), y, task, classes, groups, time, self._notes)
+        return Table(
+            self._features(), y, task, classes, groups, time, self._notes, list(self._frame)
+        )
 
     def _text_columns(self) -> dict[str, TextColumn]:
         needed = (n for n in self._frame if n not in self._dropped or n == self._time)
@@ -168,7 +182,8 @@ class _Interpreter:
             numbers | {name: as_categories(levels[name]) for name in self._frame if name in levels},
             index=pd.RangeIndex(len(self._frame)),
         )
-        X = self._without_useless(X)
+        if not self._reading.every_column:
+            X = self._without_useless(X)
         gaps = X.select_dtypes("number").isna().sum()
         self._note("Read as ids, not quantities", [name for name in proposed if name in X])
         self._note("Gaps in numeric columns", [f"{k} ({n:,})" for k, n in gaps.items() if n])

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from leakbench.data.dataset import Dataset
-from leakbench.errors import UsageError
+from leakbench.errors import UsageError, cause_of
 from leakbench.limits import Between
 from leakbench.sweep import environment
 from leakbench.sweep.cache import Cache
@@ -43,7 +43,7 @@ def read_tables(plan: Plan) -> dict[str, Dataset]:
         except UsageError:
             raise
         except Exception as error:  # a user's own generator
-            raise UsageError(f"data={data.name}: {type(error).__name__}: {error}") from error
+            raise UsageError(f"data={data.name}: {cause_of(error)}") from error
     # Splitting is cheap, and one that cannot work would otherwise fail every trial.
     pairs = {(e.setting.data.identity, e.setting.split.identity): e for e in plan.entries}
     for (identity, _), entry in pairs.items():

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from leakbench.component import Component
-from leakbench.errors import UsageError
+from leakbench.errors import UsageError, cause_of, is_installed
 
 LIBRARIES = frozenset(
     {"leakbench", "numpy", "pandas", "scipy", "sklearn", "catboost", "lightgbm", "xgboost"}
@@ -151,12 +151,8 @@ def load(group: str, component: Component, target: str | None = None) -> Any:
     except Exception as error:  # importing runs the user's code
         raise UsageError(
             f"{group}={component.name}: cannot import {target or component.target}: "
-            f"{type(error).__name__}: {error}"
+            f"{cause_of(error)}"
         ) from error
-
-
-def is_installed(file: Path) -> bool:
-    return "site-packages" in file.parts or "dist-packages" in file.parts
 
 
 def _package(target: str) -> str:

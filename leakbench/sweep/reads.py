@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from leakbench.component import leaves
-from leakbench.sweep.plugins import BUNDLE_PREFIX, is_installed
+from leakbench.errors import is_installed
+from leakbench.sweep.plugins import BUNDLE_PREFIX
 from leakbench.trial import Setting
 
 _SYSTEM = (

@@ -4,15 +4,13 @@ import os
 import signal
 import threading
 import time
-import traceback
 import warnings
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import NamedTuple
 
 from leakbench.data.dataset import Dataset
-from leakbench.errors import Skip
-from leakbench.sweep.plugins import is_installed, is_plugin
+from leakbench.errors import Skip, cause_of
+from leakbench.sweep.plugins import is_plugin
 from leakbench.sweep.reads import watch
 from leakbench.trial import Scores, Setting, draw, run_trial
 
@@ -50,21 +48,9 @@ def _attempt(trial: Trial, threads: int) -> Outcome:
     except Skip as reason:
         return Outcome(skip=str(reason))
     except (Exception, SystemExit) as error:
-        return Outcome(failure=_cause(error))
+        return Outcome(failure=cause_of(error))
     seconds = time.perf_counter() - start
     return Outcome(scores, seconds, reads=reads.so_far(setting) if reads else {})
-
-
-def _cause(error: BaseException) -> str:
-    """The error, and the last line of the user's own code that it passed through."""
-    package = Path(__file__).parents[1]
-    places = [
-        f" ({file.name}, line {frame.lineno})"
-        for frame in traceback.extract_tb(error.__traceback__)
-        if (file := Path(frame.filename)).is_file()
-        and not (is_installed(file) or file.is_relative_to(package))
-    ]
-    return f"{type(error).__name__}: {' '.join(str(error).split())}{''.join(places[-1:])}"
 
 
 def start(parent: int, generation: str) -> None:

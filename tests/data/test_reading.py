@@ -75,9 +75,10 @@ def test_a_file_as_people_save_it_gives_the_same_table(save):
     [
         ("cp932", "都市,購入", ["東京", "大阪", "なごや"]),
         ("gb18030", "城市,购买", ["北京", "上海", "深圳"]),
+        ("utf-8", "ville,y", ["Beë", "Tôfö-Suçtîdô", "Ëçôî"]),
     ],
 )
-def test_japanese_and_chinese_code_pages(encoding, header, cities):
+def test_text_is_decoded_as_it_was_saved(encoding, header, cities):
     text = "\n".join([header, *(f"{cities[i % 3]},{i % 2}" for i in range(30))])
     table = read_table(saved(text, encoding), header.split(",")[1])
     assert list(table.X.iloc[:3, 0]) == cities

@@ -1,0 +1,1 @@
+"""The audit: does an encoder or pipeline leak its labels?"""

@@ -1,0 +1,23 @@
+"""An encoder config as a subject."""
+
+from typing import Any
+
+from sklearn.compose import ColumnTransformer, make_column_selector
+
+from leakbench.component import Component
+from leakbench.encoders.recipe import Recipe
+from leakbench.encoders.transformer import TargetEncoder
+from leakbench.errors import UsageError
+from leakbench.leaks.subject import running
+
+
+def as_subject(encoder: Component) -> Any:
+    """As in a trial, it gets the categorical columns only."""
+    with running("created"):
+        built = encoder.build(0)
+    if type(built) is Recipe:
+        built = TargetEncoder(**vars(built))
+    elif encoder.is_builtin and not hasattr(built, "transform"):
+        raise UsageError(f"encoder={encoder.name} encodes nothing, so there is nothing to probe.")
+    columns = make_column_selector(dtype_exclude="number")
+    return ColumnTransformer([("encoder", built, columns)], verbose_feature_names_out=False)

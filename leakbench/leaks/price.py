@@ -1,0 +1,64 @@
+"""What a leak costs on the user's real labels."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from leakbench import metrics
+from leakbench.component import Component
+from leakbench.data.dataset import Column, Dataset
+from leakbench.data.frames import from_frame
+from leakbench.encoders.levels import Levels
+from leakbench.encoders.recipe import Recipe
+from leakbench.features import Features, encode
+from leakbench.leaks.findings import Price
+from leakbench.leaks.output import Output
+from leakbench.leaks.subject import Subject
+from leakbench.leaks.tables import Case
+from leakbench.models import fit_model
+
+_LEARNER = Component(
+    "lightgbm", "lightgbm.LGBMClassifier", {}, {"regressor": "lightgbm.LGBMRegressor"}
+)
+
+
+def price(subject: Subject, case: Case, random: np.random.Generator) -> Price:
+    """The learner always gets the table's numeric columns too, so that only the encoding differs."""
+    data = _dataset(case)
+    rows = np.arange(len(data))
+    halves = data.take(rows[: case.training]), data.take(rows[case.training :])
+    metric = "rmse" if case.task == "regression" else "auc"
+
+    def score(train: Features, valid: Features) -> float:
+        prediction = fit_model(_LEARNER, train, seed=0, threads=1).predict(valid)
+        return metrics.score(case.task, valid.rows.y, prediction)[metric]
+
+    def score_subject(labels_of: Any) -> float:
+        outputs = subject.encode(*case.halves(labels_of), case.target, seed=0)
+        return score(*map(_features, halves, outputs))
+
+    reported = honest = score_subject(rows)
+    if subject.sees_validation_labels:
+        strangers = random.integers(0, case.training, len(data))
+        honest = score_subject(np.where(rows < case.training, rows, strangers))
+    return Price(metric.upper(), reported, honest, score(*encode(Recipe(), *halves)))
+
+
+def _dataset(case: Case) -> Dataset:
+    """An integer column may be an id or a quantity, so the learner gets it both ways."""
+    X = case.X.set_axis(range(case.X.shape[1]), axis=1)
+    data = from_frame(X, case.y, case.task)
+    ids = {
+        f"{n} as id": Column(*Levels.ranked(data.numeric[str(n)]))
+        for n in X.select_dtypes("integer")
+    }
+    return replace(data, categorical=data.categorical | ids)
+
+
+def _features(rows: Dataset, output: Output) -> Features:
+    matrix = output.matrix.copy()
+    values = matrix.data if sparse.issparse(matrix) else matrix
+    values[np.isinf(values)] = np.nan
+    return Features(rows, matrix)

@@ -1,0 +1,146 @@
+import json
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from sklearn.preprocessing import FunctionTransformer
+
+from leakbench import TargetEncoder, UsageError, assert_no_leak, audit
+from scripts import subjects
+from scripts.subjects import OWN, SORTED, SUBJECTS, TREE, VALIDATION
+
+
+def rows(task="binary", size=3000, levels=150):
+    random = np.random.default_rng(0)
+    level = random.integers(0, levels, size)
+    score = random.normal(size=levels)[level] + random.normal(size=size)
+    y = {
+        "binary": 1 * (score > 0.5),
+        "multiclass": np.array(["low", "mid", "top"])[np.digitize(score, [-1, 1])],
+        "regression": np.exp(score),
+    }
+    return pd.DataFrame({"cat": level.astype(str)}), pd.Series(y[task], name="y")
+
+
+def kinds(report, severity="leak"):
+    return {finding.kind for finding in report.findings if finding.severity == severity}
+
+
+@pytest.mark.parametrize("name", [name for name in SUBJECTS if "50 honest" not in name])
+def test_each_known_subject_gets_its_finding(name):
+    subject, kind = SUBJECTS[name]
+    report = audit(subject, seed=100)
+    assert report.leaks == (kind not in (None, SORTED))
+    assert kinds(report, "caution") == ({SORTED} if kind == SORTED else set())
+    assert kind in kinds(report) or not report.leaks
+    if "one of 50" in name:
+        assert [f.column for f in report.findings if f.severity == "leak"] == ["column 49"]
+
+
+@pytest.mark.parametrize("task", ["binary", "multiclass", "regression"])
+@pytest.mark.parametrize(
+    ("scheme", "expected"), [("kfold", set()), ("naive", {OWN}), ("loo", {TREE})]
+)
+def test_a_users_rows_of_any_task(task, scheme, expected):
+    levels = 10 if scheme == "loo" else 150
+    assert kinds(audit(TargetEncoder(scheme, m=0), *rows(task, levels=levels))) == expected
+
+
+def test_the_size_is_the_auc_that_noise_reaches():
+    """Of two rows a level, a naive mean orders 7 in 8 pairs of a positive and a negative."""
+    X = pd.DataFrame({"cat": np.arange(4000) // 2})
+
+    def pairs(train, valid):
+        return train.groupby(np.arange(len(train)) // 2).y.transform("mean"), valid.cat
+
+    (finding,) = audit(pairs, X, np.arange(4000) % 2).findings
+    assert finding.interval[0] < 7 / 8 - 0.5 < finding.interval[1] < 0.39
+
+
+def test_order_is_a_leak_only_where_the_rows_are_sorted():
+    X, y = rows()
+    assert kinds(audit(subjects.expanding_mean, X, y), "caution") == {SORTED}
+    y = y.sort_values()
+    report = audit(subjects.expanding_mean, X.loc[y.index], y)
+    assert kinds(report) == {SORTED}
+    assert report.price.honest < report.price.replaced - 0.05
+
+
+def test_a_leak_of_validation_labels_is_priced():
+    report = audit(SUBJECTS["pandas: group means before the split"][0], *rows(levels=1500))
+    assert VALIDATION in kinds(report)
+    assert report.price.reported > 0.9 > 0.7 > report.price.honest
+    assert "target column 'y', which was ignored" in str(report)
+
+
+def test_a_leak_under_the_threshold_is_shown_but_passes():
+    report = assert_no_leak(subjects.group_means, *rows(levels=30), threshold=0.2)
+    assert kinds(report, "small") >= {OWN}
+    with pytest.raises(AssertionError, match="own label is in its feature"):
+        assert_no_leak(subjects.group_means, *rows(levels=30))
+
+
+def test_text_polars_and_a_subject_that_spoils_its_input():
+    def buckets(train, valid):
+        high = train.groupby("cat").y.mean() > 0.5
+        sides = [
+            np.where(side.cat.isin(high.index[high]), "high", "low") for side in (train, valid)
+        ]
+        train["cat"] = None
+        return [pl.DataFrame({"bucket": side}) for side in sides]
+
+    assert [finding.column for finding in audit(buckets).findings] == ["bucket"]
+
+
+@pytest.mark.parametrize(
+    ("subject", "message"),
+    [
+        (lambda train, valid: train.nope, "AttributeError.*nope.*test_audit.py"),
+        (lambda train, valid: train, "must return a pair"),
+        (lambda train, valid: (train[1:], valid), "the same rows"),
+        (
+            lambda train, valid: (train.sort_values("x", ignore_index=True), valid),
+            "changed the order",
+        ),
+        (lambda train, valid: (train[["y"]], valid[["y"]]), "no feature"),
+        (lambda train, valid: (train.x * np.nan, valid.x * np.nan), "constant or missing"),
+        (lambda train, valid: (train, valid[["x"]]), "2 columns for the training rows"),
+        (FunctionTransformer(lambda X: 1 / 0), "ZeroDivisionError"),
+        ("text", "none of them"),
+    ],
+)
+def test_a_subject_that_cannot_be_probed_is_never_called_clean(subject, message):
+    with pytest.raises(UsageError, match=message):
+        audit(subject)
+
+
+@pytest.mark.parametrize(
+    ("subject", "status"),
+    [
+        ("kfold", 0),
+        ("ce_catboost", 0),
+        ("loo", 1),
+        ("category_encoders:WOEEncoder", 1),
+        ("code/mine.py:encode", 1),
+        ("code/mine.py:encod", 2),
+        ("code/none.py:encode", 2),
+        ("native", 2),
+    ],
+)
+def test_the_command_finds_its_subject(cli, write, subject, status):
+    write("code/beside.py", "from scripts.subjects import group_means")
+    write("code/mine.py", "from beside import group_means as encode\nprint('chatter')")
+    done = cli("audit", subject, "--json")
+    assert done.status == status
+    assert done.err.count("error:") if status == 2 else json.loads(done.out)["leaks"] == status
+
+
+def test_the_command_reads_a_file(cli):
+    X, y = rows("multiclass")
+    X.assign(cat="c" + X.cat, Grade=y).to_csv("rows.csv", sep=";", index=False)
+    done = cli("audit naive --data rows.csv --target grade")
+    assert done.status == 1
+    assert "'cat_top'" in done.out
+    assert "with leakbench.TargetEncoder in its place" in done.out
+    assert cli("audit naive --data rows.csv").status == 2
