@@ -5,7 +5,7 @@ UV := $(BIN)/uv --quiet
 export ARGS
 WITH_ARGS := printf '%s' "$$ARGS" | xargs
 
-.PHONY: reproduce test test-browser bench pins
+.PHONY: reproduce test test-browser findings bench pins
 
 reproduce: .venv/.run
 	@$(WITH_ARGS) $(BIN)/leakbench reproduce --report
@@ -18,6 +18,9 @@ test: .venv/.dev
 
 test-browser: .venv/.dev
 	$(BIN)/pytest -q -m browser
+
+findings: .venv/.dev
+	@$(WITH_ARGS) $(BIN)/python -m scripts.findings
 
 bench: .venv/.dev
 	@$(WITH_ARGS) $(BIN)/python -m scripts.bench

@@ -144,7 +144,9 @@ class CatBoost(Learner):
     def fit(self, estimator: Any, X: Any, y: Any) -> dict[str, float]:
         with Path(os.devnull).open("w") as nowhere:
             estimator.fit(X, y, cat_features=_categories(X) or None, log_cout=nowhere)
-        return {}
+        # Unlike predict, its own record scores the rows on the statistics that it trained with.
+        recorded = estimator.get_evals_result().get("learn", {}).get("AUC")
+        return {"train_internal_auc": recorded[-1]} if recorded else {}
 
     def predict_options(self, threads: int) -> dict[str, Any]:
         return {"thread_count": threads}

@@ -66,6 +66,24 @@ def effects(
     )
 
 
+def pair(
+    rows: Rows,
+    cardinality: Annotated[int, Between(2, 5_000, whole=True)],
+    effect: Annotated[float, Between(0)],
+    seed: int,
+) -> Dataset:
+    """Two columns whose combination shifts the log odds, while neither says anything alone."""
+    random = legacy_random(seed)
+    # Mirroring gives each row and column of the table as many shifts up as equal ones down.
+    quarter = effect * random.randn(*[(cardinality + 1) // 2] * 2)
+    side = np.sign(np.arange(cardinality) - (cardinality - 1) / 2)
+    mirrored = np.minimum(np.arange(cardinality), np.arange(cardinality)[::-1])
+    a, b = random.randint(0, cardinality, (2, rows))
+    chance = _sigmoid(quarter[mirrored[a], mirrored[b]] * side[a] * side[b])
+    columns = {"a": _column(a, cardinality), "b": _column(b, cardinality)}
+    return Dataset(_coin(random, chance), columns, truth={"bayes": chance})
+
+
 def _intercept(logits: Floats, share: float) -> float:
     """What to add to the log odds for this share of positives, by bisection."""
     low, high = -40 - logits.max(), 40 - logits.min()

@@ -27,6 +27,12 @@ def random(data: Dataset, test_size: Share, seed: int) -> Split:
     return order[valid:], order[:valid]
 
 
+def sorted_by_label(data: Dataset, test_size: Share, seed: int) -> Split:
+    """The random split, with the training rows in the order of their labels."""
+    train, valid = random(data, test_size, seed)
+    return train[np.argsort(data.y[train], kind="stable")], valid
+
+
 def by_group(data: Dataset, test_size: Share, seed: int) -> Split:
     """A share of the groups validates: those of scikit-learn's `GroupShuffleSplit`."""
     if data.groups is None:

@@ -25,7 +25,7 @@ _LEARNER = Component(
 
 
 def price(subject: Subject, case: Case, random: np.random.Generator) -> Price:
-    """The learner always gets the table's numeric columns too, so that only the encoding differs."""
+    """The learner always gets the numeric columns too, so that only the encoding differs."""
     data = _dataset(case)
     rows = np.arange(len(data))
     halves = data.take(rows[: case.training]), data.take(rows[case.training :])

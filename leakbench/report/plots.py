@@ -19,6 +19,7 @@ from leakbench.arrays import Array
 from leakbench.report.charts import MAX_DOT_ROWS, Chart
 from leakbench.report.console import visible
 from leakbench.results.runs import Runs
+from leakbench.results.theory import expected_train_auc
 
 Published = dict[tuple[int, str], float]
 """By setting and metric."""
@@ -134,6 +135,14 @@ class Plotter:
         axes.plot(*points[::order], ".", color=colour, alpha=0.25, markersize=4, markeredgewidth=0)
         for i in (i for i in places if (i, metric) in self._published):
             axes.plot(*(position[i], self._published[i, metric])[::order], **_PUBLISHED)
+        for i, value in self._expected(places, metric).items():
+            axes.plot(*(position[i], value)[::order], **_EXPECTED)
+
+    def _expected(self, places: list[int], metric: str) -> dict[int, float]:
+        if metric != "train_auc" or len(places) > 100:
+            return {}
+        found = {i: expected_train_auc(self._runs.settings[i]) for i in places}
+        return {i: value for i, value in found.items() if value is not None}
 
     def _references(self, axes: Any, chart: Chart) -> list[Line2D]:
         rule = axes.axhline if chart.x else axes.axvline
@@ -149,6 +158,8 @@ class Plotter:
                 handles.append(rule(best.mean(), color="black", linestyle=":", label="Bayes AUC"))
         if any((i, metric) in self._published for i in places for metric in chart.metrics):
             handles.append(Line2D([], [], label="published", **_PUBLISHED))
+        if any(self._expected(places, metric) for metric in chart.metrics):
+            handles.append(Line2D([], [], label="formula", **_EXPECTED))
         return handles
 
 
@@ -169,6 +180,9 @@ def draw_differences(places: Any, learner: str, measure: str) -> tuple[bytes, by
 
 
 _PUBLISHED: dict[str, Any] = {"marker": "x", "color": "black", "linestyle": "", "zorder": 5}
+
+
+_EXPECTED: dict[str, Any] = _PUBLISHED | {"marker": "_", "markersize": 16}
 
 
 def _look(metric: str, chart: Chart, colour: str) -> dict[str, Any]:
