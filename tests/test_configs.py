@@ -3,6 +3,8 @@
 import pytest
 
 import leakbench
+from leakbench.sweep.catalog import Catalog
+from tests.tables import sales
 
 SMALL = "data=signal data.rows=300 data.cardinality=12 seed=0"
 
@@ -34,3 +36,50 @@ def test_xgboosts_parameters_are_checked(cli):
     done = cli("run model=xgboost +model.max_depth=-3")
     assert done.status == 2
     assert "max_depth" in done.err
+
+
+FEW_TREES = "model.n_estimators=3"  # CatBoost knows it as a synonym
+TINY = f"data.rows=200 {FEW_TREES} seed=0"
+EXPERIMENTS = {
+    "toy": "",
+    "rank": f"data.path=sales.csv data.target=sold {TINY}",
+    "paper": f"data=adult data.path=adult.csv {TINY}",
+    "defaults": f"data=effects,lending_club {TINY}",
+    "flights": "data.rows=200 model.iterations=3 model.depth=2 model.l2_leaf_reg=1 seed=0",
+    "loo_folds": f"encoder.cv=2,100 {TINY}",
+}
+
+
+@pytest.mark.filterwarnings("ignore:Skipped")
+@pytest.mark.parametrize("name", Catalog().options("experiment"))
+def test_every_experiment_runs(cli, name):
+    sales().to_csv("sales.csv", index=False)
+    sales().rename(columns={"sold": "class"}).to_csv("adult.csv", index=False)
+    done = cli(f"run experiment={name} {EXPERIMENTS.get(name, TINY)}")
+    assert done.status == 0, done.err
+
+
+DATA = {
+    "file": "data.path=sales.csv data.target=revenue data.time=day",
+    "openml": "data.id=1 data.path=sales.csv data.target=grade data.group=shop_id",
+    "rdataset": "data.package=datasets data.item=iris data.target=Species",
+    "adult": "--dry-run",
+    "amazon": "--dry-run",
+}
+
+
+@pytest.mark.parametrize("name", Catalog().options("data"))
+def test_every_data_config_runs_or_needs_a_download(cli, name):
+    sales().to_csv("sales.csv", index=False)
+    done = cli(f"run data={name} {DATA.get(name, '')} encoder=auto seed=0")
+    assert done.status == 0, done.err
+
+
+def test_without_a_gpu_catboost_says_so(cli):
+    from catboost.utils import get_gpu_device_count
+
+    if get_gpu_device_count():
+        pytest.skip("this machine has a GPU")
+    done = cli("run model=catboost +model.task_type=GPU")
+    assert done.status == 2
+    assert "finds no GPU" in done.err

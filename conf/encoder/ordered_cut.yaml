@@ -4,3 +4,4 @@ _args_:
   - {_target_: leakbench.TargetEncoder, scheme: ordered, m: 1.0}
   - _target_: sklearn.preprocessing.FunctionTransformer
     func: {_target_: leakbench.encoders.borders.cut, _partial_: true, borders: 15}
+_leaks_: false

@@ -20,10 +20,10 @@ def run_command(arguments: Namespace, experiments: Sequence[str] = (), name: str
     from leakbench.sweep.sweep import open_sweep
 
     with open_sweep(arguments.overrides, _options(arguments), experiments) as sweep:
-        show_reading_notes(sweep)
         if arguments.dry_run:
             show_plan(sweep)
             return 0
+        show_reading_notes(sweep)
         with progress_bar() as progress:
             result = sweep.run(arguments.words, progress, name)
     show_result(result)
@@ -49,7 +49,7 @@ def rank_command(arguments: Namespace) -> int:
         if not len(result.scores):
             show_ending(result)
             return 1
-        ranking = rank_result(result)
+        ranking = rank_result(result, data)
         code = save_ranking(ranking, result, data)
     show_ranking(ranking)
     show_ending(result)

@@ -8,6 +8,7 @@ import numpy as np
 
 from leakbench.component import Component
 from leakbench.data.dataset import Dataset
+from leakbench.data.frames import text_frame
 from leakbench.errors import UsageError
 from leakbench.results.ranking import Ranking, rank
 from leakbench.sweep.execution import Options
@@ -15,6 +16,7 @@ from leakbench.sweep.result import Result
 from leakbench.sweep.sweep import Sweep, open_sweep
 
 MIN_ROWS = 20
+_ROWS_TO_AUDIT = 20_000
 _MANY = 20  # folds or permutations, past which a scheme drifts toward leave-one-out
 
 
@@ -43,14 +45,29 @@ def open_ranking(
         yield sweep, data
 
 
-def rank_result(result: Result) -> Ranking:
-    leaky = [is_leaky(entry.setting.encoder) for entry in result.entries]
+def rank_result(result: Result, data: Dataset) -> Ranking:
+    encoders = {entry.setting.encoder.identity: entry.setting.encoder for entry in result.entries}
+    leaks = {identity: _leaks(encoder, data) for identity, encoder in encoders.items()}
+    leaky = [leaks[entry.setting.encoder.identity] for entry in result.entries]
     return rank(result.scores, np.array(result.seconds), leaky)
 
 
-def is_leaky(encoder: Component) -> bool:
-    if not encoder.is_builtin:
-        return bool(encoder.traits.get("leaks"))
-    counts = [encoder.params.get(name) for name in ("cv", "permutations")]
-    is_many = any(isinstance(count, int) and count > _MANY for count in counts)
-    return is_many or encoder.params.get("scheme") in ("naive", "loo")
+def _leaks(encoder: Component, data: Dataset) -> bool:
+    """Known from its config, or else found by an audit."""
+    if "leaks" in encoder.traits:
+        return bool(encoder.traits["leaks"])
+    if encoder.is_builtin:
+        counts = [encoder.params.get(name) for name in ("cv", "permutations")]
+        is_many = any(isinstance(count, int) and count > _MANY for count in counts)
+        return is_many or encoder.params.get("scheme") in ("naive", "loo")
+    from leakbench.leaks.audit import audit
+    from leakbench.leaks.configs import as_subject
+
+    rows = data.take(np.random.default_rng(0).permutation(len(data))[:_ROWS_TO_AUDIT])
+    try:
+        return audit(as_subject(encoder), text_frame(rows), rows.y, task=data.task).leaks
+    except UsageError as error:
+        raise UsageError(
+            f"Cannot tell whether encoder={encoder.name} leaks: {error} "
+            "Say so in its config, with _leaks_: true or false."
+        ) from error

@@ -5,10 +5,12 @@ import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from leakbench.data.dataset import Dataset
 from leakbench.errors import UsageError
 from leakbench.results import folder
 from leakbench.results.cells import csv_text
@@ -64,7 +66,11 @@ class Sweep:
                 self._expected += read_figures(
                     source.plan(config["published"].get("at", ""), [name])
                 )
-        self.tables = read_tables(self.plan)
+
+    @cached_property
+    def tables(self) -> dict[str, Dataset]:
+        """Read on first use, so that a dry run downloads nothing."""
+        return read_tables(self.plan)
 
     def run(self, command: Sequence[str], progress: Progress, name: str = "") -> Result:
         """Fit every trial and write the result folder. `command` goes into its manifest."""

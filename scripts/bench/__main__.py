@@ -5,7 +5,7 @@ import tempfile
 from importlib import import_module
 from pathlib import Path
 
-SUITES = ("sweeps", "encoders")
+SUITES = ("sweeps", "encoders", "tables", "growth")
 
 
 def main() -> None:

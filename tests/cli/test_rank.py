@@ -73,8 +73,9 @@ def test_the_pasted_pipeline_gets_the_first_splits_score(rank, target, words):
     assert pasted_score(done) == pytest.approx(expected, abs=1e-6)
 
 
-def test_a_leaky_encoder_is_never_recommended(rank):
-    done = rank("encoder=naive,loo", *QUICK)
+def test_a_leaky_encoder_is_never_recommended(rank, write):
+    write("mine/encoder/own.yaml", "_target_: category_encoders.LeaveOneOutEncoder")
+    done = rank("encoder=naive,loo,own", "--config-dir", "mine", *QUICK)
     assert "none is recommended" in done.out
     assert "```" not in done.out
 
