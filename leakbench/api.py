@@ -1,6 +1,5 @@
 """The commands, for Python."""
 
-import shlex
 import warnings
 from collections.abc import Sequence
 from os import PathLike
@@ -8,6 +7,7 @@ from pathlib import Path
 
 from leakbench.report.console import progress_bar
 from leakbench.sweep.execution import Options
+from leakbench.sweep.overrides import as_words
 from leakbench.sweep.result import Result
 from leakbench.sweep.sweep import open_sweep
 
@@ -28,8 +28,7 @@ def run(
     Bad input raises `UsageError`. A failed trial does not: it is in `Result.failures`, and a
     warning says so.
     """
-    words = shlex.split(overrides) if isinstance(overrides, str) else list(overrides)
-    words = [word for word in words if word not in ("-m", "--multirun")]
+    words = [word for word in as_words(overrides) if word not in ("-m", "--multirun")]
     options = Options(_path(out), jobs, cache, _path(config_dir), dask)
     with open_sweep(words, options) as sweep, progress_bar() as progress:
         result = sweep.run(["run", *words], progress)

@@ -1,7 +1,6 @@
 """A generator, split, encoder or model as plain data, built only where it is needed."""
 
 import inspect
-import json
 import pkgutil
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -27,7 +26,7 @@ class Component:
     @cached_property
     def identity(self) -> str:
         """Equal for components that do the same, whatever they are called."""
-        return json.dumps([self.target, self.params, self.traits], sort_keys=True)
+        return repr([self.target, _in_order(self.params), _in_order(self.traits)])
 
     @property
     def is_builtin(self) -> bool:
@@ -85,6 +84,13 @@ def seed_name(target: Callable[..., Any]) -> str | None:
     """The parameter through which `target` takes a seed."""
     known = parameters(target)
     return next((n for n in SEED_NAMES if n in known and known[n].default != "deprecated"), None)
+
+
+def _in_order(value: Any) -> Any:
+    """Dicts with their keys sorted, which may be numbers as well as text."""
+    if isinstance(value, dict):
+        return {key: _in_order(value[key]) for key in sorted(value, key=repr)}
+    return [_in_order(item) for item in value] if isinstance(value, list) else value
 
 
 def _shuffles(splitter: Callable[..., Any]) -> bool:

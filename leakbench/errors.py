@@ -47,3 +47,7 @@ def cause_of(error: BaseException) -> str:
 
 def is_installed(file: Path) -> bool:
     return "site-packages" in file.parts or "dist-packages" in file.parts
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -35,10 +35,12 @@ class Learner:
 
     def check(self, estimator: Any) -> None:
         """Raise on an impossible parameter value, without fitting."""
-        if hasattr(estimator, "_parameter_constraints"):
-            estimator._validate_params()
+        nested = estimator.get_params().values() if hasattr(estimator, "get_params") else ()
+        for part in (estimator, *nested):
+            if hasattr(part, "_parameter_constraints") and not isinstance(part, type):
+                part._validate_params()
 
-    def options(self, threads: int, native: bool) -> dict[str, Any]:
+    def options(self, model: Component, threads: int, native: bool) -> dict[str, Any]:
         """Constructor arguments that change no result."""
         return {}
 
@@ -101,17 +103,23 @@ class LightGBM(Learner):
                     ) from error
 
     def check(self, estimator: Any) -> None:
-        from lightgbm import Dataset
+        from lightgbm import Booster, Dataset
 
         if not isinstance(estimator.n_estimators, int) or estimator.n_estimators < 1:
             raise ValueError("n_estimators must be a whole number of at least 1")
-        params = estimator.get_params() | {"class_weight": None}
+        params = estimator.get_params() | {"class_weight": None, "verbosity": -1}
+        if any(value for name, value in params.items() if name.startswith("early_stopping")):
+            raise ValueError("early stopping would need validation rows, which no fit is given")
         with _silent_stderr():
             Dataset(np.zeros((2, 1)), params=params).construct()
+            if isinstance(estimator.objective, str) and "multi" not in estimator.objective:
+                quiet = {"objective": estimator.objective, "verbosity": -1}
+                Booster(quiet, Dataset(np.eye(2), [1, 1], group=[2], params=quiet))
 
-    def options(self, threads: int, native: bool) -> dict[str, Any]:
+    def options(self, model: Component, threads: int, native: bool) -> dict[str, Any]:
         # Left alone, LightGBM picks its histogram layout by timing both, and sums differ by layout.
-        return {"n_jobs": threads, "verbosity": -1, "force_col_wise": True, "deterministic": True}
+        layout = {} if model.params.get("force_row_wise") else {"force_col_wise": True}
+        return {"n_jobs": threads, "verbosity": -1, "deterministic": True} | layout
 
 
 class CatBoost(Learner):
@@ -138,7 +146,7 @@ class CatBoost(Learner):
         core._check_param_types(params)
         core._check_train_params(core._params_type_cast(params))
 
-    def options(self, threads: int, native: bool) -> dict[str, Any]:
+    def options(self, model: Component, threads: int, native: bool) -> dict[str, Any]:
         return {"thread_count": threads, "allow_writing_files": False}
 
     def fit(self, estimator: Any, X: Any, y: Any) -> dict[str, float]:
@@ -170,7 +178,7 @@ class XGBoost(Learner):
         except ValueError as error:  # the rest of the message is a C++ stack
             raise ValueError(str(error).partition("\nStack trace")[0]) from error
 
-    def options(self, threads: int, native: bool) -> dict[str, Any]:
+    def options(self, model: Component, threads: int, native: bool) -> dict[str, Any]:
         return {"n_jobs": threads, "enable_categorical": native, "verbosity": 0}
 
 

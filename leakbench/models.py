@@ -44,7 +44,7 @@ def fit_model(model: Component, train: Features, seed: int, threads: int) -> Fit
     if not _varies(X) or np.ptp(rows.y) == 0:
         return prior
 
-    estimator = model.build(seed, **learner.options(threads, train.native))
+    estimator = model.build(seed, **learner.options(model, threads, train.native))
     prepare = _preparation(model, estimator, X, rows.task)
     # A rare class may have no training row, and some libraries want labels without gaps.
     seen, y = np.unique(rows.y, return_inverse=True) if rows.classes else (None, rows.y)

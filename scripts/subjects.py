@@ -55,6 +55,10 @@ def means_of_each_side(train: Frame, valid: Frame) -> Pair:
     return out_of_fold(train, valid)[0], valid.groupby("cat")["y"].transform("mean")
 
 
+def folds_on_each_side(train: Frame, valid: Frame) -> Pair:
+    return out_of_fold(train, valid)[0], out_of_fold(valid, train)[0]
+
+
 def fit_then_transform(train: Frame, valid: Frame) -> Pair:
     encoder = sk.TargetEncoder().fit(train[["cat"]], train["y"])
     return encoder.transform(train[["cat"]]), encoder.transform(valid[["cat"]])
@@ -83,6 +87,7 @@ def _with_one_hot(encoder: Any) -> Any:
 OWN, TREE, VALIDATION, SORTED = Kind
 SUBJECTS: dict[str, tuple[Any, Kind | None]] = {
     "leakbench, defaults": (TargetEncoder(), None),
+    "the same before a scaler": (make_pipeline(TargetEncoder(), sk.StandardScaler()), None),
     "leakbench `kfold`, m = 0, ten folds": (TargetEncoder(m=0, cv=10), None),
     "leakbench `ordered`": (TargetEncoder("ordered", m=1), None),
     "leakbench `holdout`": (TargetEncoder("holdout", m=1), None),
@@ -91,6 +96,7 @@ SUBJECTS: dict[str, tuple[Any, Kind | None]] = {
         None,
     ),
     "leakbench `naive`": (TargetEncoder("naive"), OWN),
+    "`naive` before a scaler": (make_pipeline(TargetEncoder("naive"), sk.StandardScaler()), OWN),
     "leakbench `loo`": (TargetEncoder("loo", m=0), TREE),
     "leakbench `kfold`, 1,000 folds": (TargetEncoder(m=1, cv=1000), TREE),
     "scikit-learn `TargetEncoder`": (sk.TargetEncoder(), None),
@@ -116,6 +122,7 @@ SUBJECTS: dict[str, tuple[Any, Kind | None]] = {
     "pandas: group means before the split": (partial(before_the_split, group_means), VALIDATION),
     "pandas: out of fold before the split": (partial(before_the_split, out_of_fold), VALIDATION),
     "pandas: validation rows get their own means": (means_of_each_side, VALIDATION),
+    "pandas: validation rows get their own folds": (folds_on_each_side, VALIDATION),
     "pandas: 50 honest columns": (partial(fifty_columns, out_of_fold), None),
     "pandas: leave-one-out in one of 50 columns": (partial(fifty_columns, leave_one_out), TREE),
 }

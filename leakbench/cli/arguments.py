@@ -68,7 +68,7 @@ def _parsers() -> tuple[_Parser, dict[str, Any]]:
 def _add_sweep(parser: Any) -> None:
     add = parser.add_argument
     add("overrides", nargs="*", metavar="OVERRIDE", help="key=value, in Hydra's grammar")
-    add("--out", type=Path, metavar="DIR", help="result folder (default: new, in results/runs)")
+    add("--out", type=_folder, metavar="DIR", help="result folder (default: new, in results/runs)")
     add("--jobs", type=int, metavar="N", help="cores to use (default: all)")
     add("--no-cache", action="store_true", help="neither read nor write the cache")
     add("--dry-run", action="store_true", help="show the trials and their config, and stop")
@@ -108,6 +108,12 @@ def _add_compare(parser: Any) -> None:
     add("--tolerance", type=float, default=1e-6, help="what a score may move (default: 1e-6)")
     add("--test", action="store_true", help="ask whether the means moved, not each trial")
     add("--format", choices=["table", "markdown", "csv"], default="table")
+
+
+def _folder(text: str) -> Path:
+    if not text:  # as from an unset shell variable; Path would make it the working folder
+        raise argparse.ArgumentTypeError("the folder's name is empty")
+    return Path(text)
 
 
 def _add_config_dir(parser: Any) -> None:

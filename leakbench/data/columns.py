@@ -44,6 +44,13 @@ class TextColumn:
             return None
         return self.given[~numeric].iloc[0]
 
+    def looks_measured(self) -> bool:
+        """Whether its numbers have decimals, or none repeats."""
+        return (
+            len(self._distinct) == len(self.texts)
+            or self.given.str.contains(r"\d[.,]\d").mean() > 0.5
+        )
+
     def numbers(self, usual: Mark | None) -> Floats:
         """NaN for all that is no number. `usual` is the file's decimal mark, where known."""
         mark = self.marks[0] if len(self.marks) == 1 else usual

@@ -16,14 +16,14 @@ def to_days(texts: pd.Series, dayfirst: bool | None) -> pd.Series | None:
     texts = texts.str.replace(r"^(\d{4})年(\d\d?)月(\d\d?)日", r"\1-\2-\3", regex=True)
     if not texts.str.fullmatch(f"{_YEAR_FIRST}|{_YEAR_LAST}|{_IN_WORDS}").all():
         return None
-    dates = pd.to_datetime(texts, format="ISO8601", errors="coerce", utc=True)
+    dates = pd.to_datetime(texts, format="ISO8601", errors="coerce", utc=True).dt.as_unit("us")
     if len(rest := texts[dates.isna()]):
         order = _is_day_first(rest) if dayfirst is None else dayfirst
         others = pd.to_datetime(rest, format="mixed", dayfirst=order, errors="coerce", utc=True)
-        dates = others.reindex(texts.index).fillna(dates)
+        dates = others.dt.as_unit("us").reindex(texts.index).fillna(dates)
     if dates.isna().any():
         return None
-    return (dates - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)
+    return (dates - pd.Timestamp("1970-01-01", tz="UTC")).dt.total_seconds() / 86_400
 
 
 def _is_day_first(texts: pd.Series) -> bool:

@@ -32,6 +32,7 @@ class Cells:
     separator: str = ""
     """Empty where a program spelled the numbers, and not a person's regional settings."""
     ends_with_newline: bool = True
+    encoding: str = "utf_8"
     categorical: tuple[str, ...] = ()
     """The columns that the format itself declares to be categories."""
     target: str = ""
@@ -140,6 +141,10 @@ def _read_text(path: Path, anchor: str) -> Cells:
     lines = list(islice(io.TextIOWrapper(io.BytesIO(raw), "utf-8", newline=""), _HEADER_WITHIN))
     separator, start, header, body = _find_header(lines, anchor)
 
+    content = raw[len("".join(lines[:body]).encode()) :] + b"\n"
+    if f'{separator} "' in lines[start]:  # to Arrow, a quote after a space is an ordinary character
+        content = content.replace(f'{separator} "'.encode(), f'{separator}"'.encode())
+
     ragged: list[Any] = []
 
     def on_ragged_row(row: Any) -> str:
@@ -151,7 +156,7 @@ def _read_text(path: Path, anchor: str) -> Cells:
     names = [str(i) for i in range(len(header))]
     try:
         table = arrow_csv.read_csv(
-            pa.BufferReader(raw[len("".join(lines[:body]).encode()) :] + b"\n"),
+            pa.BufferReader(content),
             arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 24),
             arrow_csv.ParseOptions(
                 delimiter=separator, newlines_in_values=True, invalid_row_handler=on_ragged_row
@@ -162,7 +167,25 @@ def _read_text(path: Path, anchor: str) -> Cells:
         if not ragged:
             raise
         raise _ragged(ragged[0], raw, start) from error
-    return Cells(_tidy(table.to_pandas(), header), separator, raw.endswith((b"\n", b"\r")))
+    rows = table.to_pandas()
+    if raw.count(b"\n") > body + len(rows):
+        _refuse_swallowed_rows(rows, separator, raw)
+    encoding = "utf_8" if "utf_8" in decoded.could_be_from_charset else decoded.encoding
+    return Cells(_tidy(rows, header), separator, raw.endswith((b"\n", b"\r")), encoding)
+
+
+def _refuse_swallowed_rows(rows: pd.DataFrame, separator: str, raw: bytes) -> None:
+    """A quote that opens by accident makes one cell of all lines up to the next quote."""
+    for _, cells in rows.items():
+        for cell in cells[cells.str.contains("\n", regex=False)]:
+            first, *inner = cell.strip().splitlines() or [""]
+            whole = sum(line.count(separator) >= rows.shape[1] - 1 for line in inner)
+            if whole >= max(0.9 * len(inner), 1 if rows.shape[1] > 2 else 3):
+                line = 1 + raw.count(b"\n", 0, max(raw.find(f'"{first}'.encode()), 0))
+                raise UsageError(
+                    f"A quote on line {line}, before {first[:30]!r}, is not closed there, so the "
+                    "next rows would become part of that cell. Close or remove it."
+                )
 
 
 def _find_header(lines: list[str], anchor: str) -> tuple[str, int, list[str], int]:
@@ -183,10 +206,20 @@ def _find_header(lines: list[str], anchor: str) -> tuple[str, int, list[str], in
 
 
 def _header_row(rows: list[list[str]], anchor: str) -> int | None:
-    """A title may name the anchor too, but fills fewer cells than a header."""
+    """A title may name the anchor too, but fills fewer cells. So may a later row of data."""
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     named = [i for i, row in enumerate(rows) if column_key(anchor) in map(column_key, row)]
-    return next((i for i in named if filled[i] > max(filled) / 2), named[0] if named else None)
+    # A header may lack the name of an index column.
+    fullest = max((filled[i] for i in named), default=0)
+    best = next((i for i in named if filled[i] + (not rows[i][0].strip()) >= fullest), None)
+    if best is None or max(filled[:best], default=0) < filled[best]:
+        return best
+    is_data = _holds_numbers(rows[best]) or any(rows[i] != rows[best] for i in named)
+    return None if is_data else best
+
+
+def _holds_numbers(row: list[str]) -> bool:
+    return any(re.fullmatch(r"[-+]?[\d.,]+", cell.strip()) for cell in row)
 
 
 def _no_header(anchor: str, rows: list[list[str]]) -> UsageError:
@@ -194,7 +227,7 @@ def _no_header(anchor: str, rows: list[list[str]]) -> UsageError:
     if not any(filled):
         return UsageError("The file is empty.")
     first = next(row for row in filled if len(row) > max(map(len, filled)) / 2)
-    if any(re.fullmatch(r"[-+]?[\d.,]+", cell) for cell in first):
+    if _holds_numbers(first):
         return UsageError(
             f"There seems to be no header: no row names {anchor!r}, and the first holds values "
             f"({', '.join(first[:4])}, ...). Add a row of column names."

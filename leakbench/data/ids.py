@@ -6,23 +6,26 @@ import numpy as np
 
 from leakbench.arrays import Floats
 
-_ID_WORDS = {"id", "ids", "code", "zip", "zipcode", "postcode", "key", "sku", "uid", "rownames"}
-_ID_ENDINGS = {"number", "no", "nr"}
+_ID_NAME = re.compile(
+    r"(^| )(ids?|uid|sku|key|number|no|nr|rownames|(?<!of )code|[a-z]{4,}(?<!pa)(?<!val)id)$"
+    r"|(^| )(zip|zipcode|postcode)( |$)|^id "
+)
+_ID_ENDINGS = ("番号", "コード", "编号", "代码")
+_THINGS = {"account", "customer", "item", "merchant", "product", "seller", "shop", "store", "user"}
 _QUANTITY_WORDS = set(
     "age amount area balance cost count days distance duration height hours income length "  # noqa: SIM905
-    "minutes months n num price qty quantity rate salary score seconds size time total weight "
-    "width year years".split()
+    "minutes months n num pct percent price qty quantity rate rating salary score seconds size "
+    "speed temp temperature time total weight width year years".split()
 )
 
 
 def _words(name: str) -> list[str]:
-    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)] or [""]
+    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
 
 
 def is_named_like_an_id(name: str) -> bool:
-    words = _words(name)
-    ends_like_one = words[-1] in _ID_ENDINGS or name.endswith(("番号", "コード", "编号", "代码"))
-    return ends_like_one or bool(_ID_WORDS.intersection(words))
+    words = " ".join(_words(name))
+    return words in _THINGS or name.endswith(_ID_ENDINGS) or bool(_ID_NAME.search(words))
 
 
 def may_be_an_id(name: str, values: Floats) -> bool:

@@ -20,8 +20,9 @@ def _grammar(mark: Mark) -> str:
     whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:{thousands}\d{{3}})+)"
     digits = rf"(?:{whole}(?:{point}\d*)?|{point}\d+)(?:[eE][-+]?\d+)?"
     sign, gap = "[-+\u2212]?", f"[{_SPACES}]?"
-    amount = rf"(?:{_UNITS}{gap})?{sign}{digits}(?:{gap}{_UNITS})?"
-    return rf"(?:{sign}{amount}|\({amount}\))"
+    before, after = f"(?:{_UNITS}{gap})?", f"(?:{gap}{_UNITS})?"
+    number = rf"(?:(?:{sign}{before}|{before}{sign}){digits}{after}|\({before}{digits}{after}\))"
+    return number.replace(r"\d", "[0-9]")
 
 
 def is_number(texts: pd.Series, mark: Mark) -> Mask:

@@ -1,5 +1,6 @@
 """From cells of text to features and labels, with a note on every decision."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal
 
@@ -17,6 +18,7 @@ from leakbench.errors import UsageError
 from leakbench.limits import MAX_ROWS, Between
 
 MAX_CLASSES = 100
+_TOTALS = ("total", "totals", "grand total", "sum", "summe", "gesamt", "合計", "合计", "总计")
 Names = str | list[Any] | None
 
 
@@ -85,6 +87,17 @@ class _Interpreter:
         self._refuse_contradictions()
         self._declared = set(cells.categorical) - set(self._numeric)
         self._dayfirst = reading.dates and reading.dates == "dmy"
+        if not cells.encoding.startswith(("utf", "ascii")):
+            self._notes.append(
+                f"Read the text as {cells.encoding}. If it looks wrong, save it as UTF-8."
+            )
+        first = self._frame.iloc[:, 0]
+        if (
+            first.iloc[-1].casefold().rstrip(":") in _TOTALS
+            and (first == first.iloc[-1]).sum() == 1
+        ):
+            self._notes.append(f"Left out the last row, {first.iloc[-1]!r}.")
+            self._frame = self._frame.iloc[:-1]
         if reading.rows and reading.rows < len(self._frame):
             self._frame = self._frame.sample(reading.rows, random_state=0).sort_index()
         self._columns = self._text_columns()
@@ -150,6 +163,9 @@ class _Interpreter:
                 f"The target {self._target!r} has {len(classes):,} classes in {len(y):,} rows. The "
                 f"limit is {MAX_CLASSES}, with two rows each on average."
             )
+        if labels.dtype == object:  # whatever their case, "no" sorts before "Yes"
+            order = np.argsort([name.casefold() for name in classes], kind="stable")
+            y, classes = order.argsort()[y], classes[order]
         return y, task, tuple(classes.tolist())
 
     def _time_ranks(self) -> Ints | None:
@@ -176,7 +192,7 @@ class _Interpreter:
                 else:
                     numbers[name] = values
         proposed = self._proposed_ids(numbers, only_numbers=not levels)
-        for name in [*proposed, *(name for name in self._categorical if name in numbers)]:
+        for name in proposed:
             levels[name] = _spelled(numbers.pop(name))
         X = pd.DataFrame(
             numbers | {name: as_categories(levels[name]) for name in self._frame if name in levels},
@@ -191,33 +207,36 @@ class _Interpreter:
 
     def _as_numbers(self, column: TextColumn) -> Floats | None:
         name = column.name
-        if name in self._numeric or (column.marks and not column.has_padded_digits()):
-            days = None if column.marks else column.days(self._dayfirst)
-            return column.numbers(self._mark) if days is None else days
         if name in self._categorical or name in self._declared:
             return None
+        if column.marks and (name in self._numeric or not column.has_padded_digits()):
+            return column.numbers(self._mark)
         if (days := column.days(self._dayfirst)) is not None:
             self._notes.append(f"Read {name} as dates, and count them in days.")
-        elif stray := column.stray_text():
+            return days
+        stray = column.stray_text()
+        if name in self._numeric or (stray and column.looks_measured()):
+            self._notes.append(f"Read {name} as numbers, and any text in it as a gap.")
+            return column.numbers(self._mark)
+        if stray:
             self._notes.append(
                 f"Read {name} as categories, as it holds {stray!r} among its numbers. "
                 "With --numeric, such values are gaps."
             )
-        return days
+        return None
 
     def _proposed_ids(self, numbers: dict[str, Floats], only_numbers: bool) -> list[str]:
         known = {
             name: values[~np.isnan(values)]
             for name, values in numbers.items()
-            if name not in (*self._numeric, *self._categorical, self._time)
-            and self._columns[name].marks
+            if name not in (*self._numeric, self._time) and self._columns[name].marks
         }
         whole = {name: values for name, values in known.items() if (values % 1 == 0).all()}
         named = {n for n in whole if ids.is_named_like_an_id(n) or n == self._group}
         possible = {name for name, values in whole.items() if ids.may_be_an_id(name, values)}
-        likely = named | self._declared | {n for n in possible if ids.is_spread_like_ids(whole[n])}
+        likely = named | {n for n in possible if ids.is_spread_like_ids(whole[n])}
         nothing_else = len(whole) == len(known) or not likely
-        if only_numbers and nothing_else and not self._categorical:
+        if only_numbers and nothing_else:
             likely |= possible
         return [name for name in known if name in likely]
 
@@ -229,7 +248,7 @@ class _Interpreter:
             name
             for name in distinct.index[distinct == len(X)]
             if X[name].dtype == "category"
-            or (X[name].diff()[1:] == 1).all()
+            or (self._columns[name].marks and (X[name].diff()[1:] == 1).all())
             or name.startswith(("(column 1)", "Unnamed: 0"))
         ]
         self._note("Left out, as they never change", constant)
@@ -245,7 +264,8 @@ class _Interpreter:
 def _class_names(texts: pd.Index) -> dict[str, str | None]:
     """Spellings that differ only in case or a final full stop are one class. None is no label."""
     gaps = {"", "?", "n/a", "#n/a", "nan", "null"}
-    if not all(text.isupper() and len(text) <= 5 for text in texts if text):
+    codes = (re.fullmatch(r"(?!TRUE|FALSE|YES|NO$)[A-Z]{2,5}", text) for text in texts if text)
+    if not all(codes):
         gaps.add("na")  # but beside EU and APAC, NA is a class
     first: dict[str, str] = {}
     return {

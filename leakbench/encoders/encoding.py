@@ -14,6 +14,7 @@ from leakbench.encoders.recipe import Recipe, joint_positions, layout, shrinker
 from leakbench.encoders.schemes import Pass, TrainingRows
 from leakbench.encoders.views import AllRows, View
 from leakbench.errors import UsageError
+from leakbench.limits import Between
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,8 @@ class Fit:
     ) -> None:
         if rows.groups and rows.time:
             raise UsageError("Give groups or time, not both.")
+        if labels.task != "regression" and not isinstance(recipe.prior, str):
+            Between(0, 1).check("A class's prior", recipe.prior)
         self._recipe, self._labels, self._rows, self._each = recipe, labels, rows, each
         self._shrink, self._layout = shrinker(recipe), layout(recipe, rows)
         self._columns = list(columns)
@@ -65,8 +68,15 @@ class Fit:
     @property
     def train_mask(self) -> Mask:
         """The rows on which a model may be trained."""
-        held_out = self._layout.held_out
-        return np.ones(len(self._rows), bool) if held_out is None else ~held_out
+        unfit = self._layout.held_out if self.stranded is None else self.stranded
+        return np.ones(len(self._rows), bool) if unfit is None else ~unfit
+
+    @property
+    def stranded(self) -> Mask | None:
+        """The earliest rows of a regression. Their prior of 0 may lie far from every label."""
+        has_no_scale = self._labels.task == "regression" and self._recipe.prior == "auto"
+        blind = self._layout.blind
+        return blind if has_no_scale and blind is not None and not blind.all() else None
 
     def encoding(self) -> Encoding:
         labels = self._labels.only(self._layout.held_out)

@@ -12,7 +12,7 @@ from leakbench.encoders.evidence import Evidence
 from leakbench.encoders.schemes import SCHEMES, Layout, TrainingRows
 from leakbench.encoders.shrinkages import SHRINKAGES
 from leakbench.errors import UsageError, suggest
-from leakbench.limits import Between, check_arguments
+from leakbench.limits import SEED, Between, check_arguments
 
 
 @dataclass(eq=False, repr=False)
@@ -39,6 +39,8 @@ class Recipe:
             hasattr(self.cv, "split") or isinstance(self.cv, Iterable)
         ):
             Between(2, whole=True).check(prefix + "cv", self.cv)
+        if not (self.random_state is None or hasattr(self.random_state, "randint")):
+            SEED.check(prefix + "random_state", self.random_state)
         if not isinstance(self.prior, str):
             Between().check(prefix + "prior", self.prior)
         elif self.prior not in ("auto", "global"):

@@ -43,6 +43,8 @@ class Layout:
     """Whether the "auto" prior is the mean of the rows seen, rather than of all rows."""
     held_out: Mask | None = None
     """The rows that alone supply the statistics, and so must not train the model."""
+    blind: Mask | None = None
+    """The rows that see no label at all, not even for their prior."""
 
 
 def naive(rows: TrainingRows) -> Layout:
@@ -60,26 +62,29 @@ def holdout(rows: TrainingRows) -> Layout:
     order = rows.time or _shuffled(rows, np.random.default_rng(rows.seed))
     if order.size < 2:
         raise UsageError("holdout needs at least two rows, groups or distinct times.")
-    half = _blocks(order, 2).codes == 0
+    half = _first_half(order)
     return Layout([Pass(AllRows, sees=half, covers=~half)], own_prior=True, held_out=half)
 
 
 def kfold(rows: TrainingRows, cv: Any) -> Layout:
-    """The labels of the other folds. With time, those of the earlier folds."""
+    """The labels of the other folds. Those would hold the future, so time makes it `ordered`."""
     if not isinstance(cv, Integral):
         if rows.time:
-            raise UsageError("With time, cv must be a number of folds, not a splitter.")
+            raise UsageError("Give time or a splitter as cv, not both.")
         return Layout(_splitter_passes(rows, cv), own_prior=True)
     if rows.time:
-        view = partial(EarlierUnits, units=_blocks(rows.time, int(cv)))
-        return Layout([Pass(view)], own_prior=True)
+        return ordered(rows, permutations=1)
     return Layout([Pass(partial(other_units, units=_folds(rows, int(cv))))], own_prior=True)
 
 
 def ordered(rows: TrainingRows, permutations: int) -> Layout:
     """The labels of strictly earlier rows: in time, or in a random order of the rows or groups."""
     if rows.time:
-        return Layout([Pass(partial(EarlierUnits, units=rows.time))], own_prior=True)
+        return Layout(
+            [Pass(partial(EarlierUnits, units=rows.time))],
+            own_prior=True,
+            blind=rows.time.codes == 0,
+        )
     random = np.random.default_rng(rows.seed)
     orders = (_shuffled(rows, random) for _ in range(permutations))
     return Layout((Pass(partial(EarlierUnits, units=order)) for order in orders), own_prior=False)
@@ -91,12 +96,11 @@ def _shuffled(rows: TrainingRows, random: np.random.Generator) -> Levels:
     return Levels(random.permutation(rows.groups.size)[rows.groups.codes], rows.groups.size)
 
 
-def _blocks(order: Levels, count: int) -> Levels:
-    """Join consecutive units into at most `count` blocks of about equally many rows."""
+def _first_half(order: Levels) -> Mask:
+    """The rows of the first units, as near to half of all rows as whole units allow."""
     sizes = np.bincount(order.codes)
     middles = np.cumsum(sizes) - sizes / 2
-    blocks = Levels.ranked(np.floor(middles * count / len(order.codes)))
-    return Levels(blocks.codes[order.codes], blocks.size)
+    return (middles < len(order.codes) / 2)[order.codes]
 
 
 def _folds(rows: TrainingRows, count: int) -> Levels:

@@ -24,10 +24,11 @@ def read_target(y: Any, task: str = "auto") -> tuple[Array, Task, Array]:
     values = _checked(y)
     is_number = values.dtype.kind in "biuf"
     chosen = _TASKS.get(task)
+    may_be_quantity = not chosen and not isinstance(getattr(y, "dtype", None), pd.CategoricalDtype)
     if is_number and chosen != "regression" and ((values == 0) | (values == 1)).all():
         if chosen != "multiclass":
             return values.astype(np.int8), "binary", np.array([0, 1]).astype(values.dtype)
-    elif is_number and (chosen == "regression" or (not chosen and _is_quantity(values))):
+    elif is_number and (chosen == "regression" or (may_be_quantity and _is_quantity(values))):
         return values.astype(np.float64), "regression", np.array([])
     elif chosen == "regression":
         raise UsageError(f"A regression needs numbers, but the target holds {values[0]!r}.")

@@ -75,7 +75,8 @@ class TargetEncoder(TransformerMixin, BaseEstimator, Recipe):
     encodings_ : dict of DataFrame
         For each input column, what `transform` gives each level.
     train_mask_ : ndarray of bool
-        False for the rows that must not train the model: the statistics half of "holdout".
+        False for the rows that must not train the model: the statistics half of "holdout", and
+        the earliest rows of a regression with `time`, which get 0 under the "auto" prior.
 
     Examples
     --------
@@ -105,6 +106,12 @@ class TargetEncoder(TransformerMixin, BaseEstimator, Recipe):
         """
         fit, _ = self._fit(X, y, sample_weight, groups, time)
         self._training_checksum = None
+        if fit.stranded is not None and abs(self.prior_[0]) > 3 * np.asarray(y, float).std():
+            warnings.warn(
+                "The earliest rows have no label before them and get 0, which is far from your "
+                "labels. Train only on train_mask_, or give a typical label as prior.",
+                stacklevel=3,
+            )
         return fit.training_values()
 
     def transform(self, X: Any) -> Floats:

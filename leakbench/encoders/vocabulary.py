@@ -15,6 +15,7 @@ from leakbench.errors import UsageError
 _FEW_ROWS = 16
 _KINDS = {
     "string": "text",
+    "bytes": "bytes",
     **dict.fromkeys(["integer", "floating", "mixed-integer-float", "decimal"], "numbers"),
     **dict.fromkeys(["datetime64", "datetime", "date"], "dates"),
 }
@@ -49,18 +50,33 @@ class Vocabulary:
             codes, values = codes[:-1], values.take(used[1:] - 1)
         self._check_kind(values)
         places = self.values.get_indexer(values)
+        if np.dtype("O") in (values.dtype, self.values.dtype) and (places < 0).any():
+            self._check_spelling(values[places < 0])
         return np.concatenate([[0], places + (places >= 0)]).take(codes)
 
     def _check_kind(self, values: pd.Index) -> None:
         """7 and "7" never match, so every row would silently get the prior."""
-        ours, theirs = (
-            _KINDS.get(v.inferred_type) if len(v) else None for v in (self.values, values)
-        )
+        ours, theirs = _kind(self.values), _kind(values)
         if ours and theirs and ours != theirs:
             raise UsageError(
                 f"Column {self.name!r} held {ours} when fitted, but holds {theirs} now, such as "
                 f"{values[:1].tolist()[0]!r}. Give it the same type both times."
             )
+
+    def _check_spelling(self, unseen: pd.Index) -> None:
+        """The same, for columns that mix types."""
+        twins = unseen[unseen.astype(str).isin(self.values.astype(str))]
+        if len(twins):
+            raise UsageError(
+                f"Column {self.name!r} holds {twins[:1].tolist()[0]!r}, which had another type "
+                "when fitted. Give it the same type both times."
+            )
+
+
+def _kind(values: pd.Index) -> str | None:
+    if getattr(values, "tz", None):
+        return "dates with a time zone"
+    return _KINDS.get(values.inferred_type) if len(values) else None
 
 
 def _factorize(column: Any) -> tuple[Ints, pd.Index]:

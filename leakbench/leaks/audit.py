@@ -119,6 +119,10 @@ def _notes(exams: _Exams, threshold: float, is_sorted: bool) -> list[str]:
         f"Probed with random labels on {where}: {moving:,} of {len(last.output.names):,} output "
         "columns change with them. Sizes are AUC above 0.5, with 95% intervals."
     ]
+    if not moving:
+        notes.append(
+            "The subject made no use of the labels. Any that it learned earlier go unseen."
+        )
     if last.output.had_target:
         notes.append(f"The subject returned the target column {case.target!r}, which was ignored.")
     if is_sorted:

@@ -3,7 +3,7 @@
 Each measure gives AUC - 0.5 for every draw of the labels, beside its standard error under chance.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,6 +20,8 @@ class Effect:
     draws: Floats
     chance_error: float
     """The standard error of the mean, were the rows independent and the column useless."""
+    allowance: float = 0.0
+    """What an honest encoder may reach. Only the excess counts toward significance."""
 
     @property
     def size(self) -> float:
@@ -35,7 +37,8 @@ class Effect:
 
         More than that is the leak itself, which an adaptive encoder shows in some draws only.
         """
-        return self.size / np.clip(self._seen_error, self.chance_error, 2 * self.chance_error)
+        excess = np.sign(self.size) * max(abs(self.size) - self.allowance, 0)
+        return excess / np.clip(self._seen_error, self.chance_error, 2 * self.chance_error)
 
     @property
     def p_value(self) -> float:
@@ -60,11 +63,13 @@ class Column:
         self._values = values
         self._draws, self._rows = independent_draws or len(values), values.shape[1]
 
-    def direct(self, events: Mask, share: float) -> Effect | None:
+    def direct(self, events: Mask, share: float, encoded_rows: int) -> Effect | None:
         """The AUC of the value itself, or None where it does not come from the row's own label.
 
         Out-of-fold means fall as the fold's own labels rise, which moves their AUC a little. But
         they do not covary with a row's own label about its true share, so that must confirm it.
+        A scaler after them hides the true share. So unless the column is seen to rise with the
+        labels in the AUC's own direction, it must also exceed what ten folds' priors would give.
         """
         aucs = [
             _excess_auc(np.bincount(codes), np.bincount(codes, event))
@@ -74,7 +79,15 @@ class Column:
         scores = _standardized(self._values)
         covariances = (scores * (events - share)).mean(axis=1) / (12**0.5 * share * (1 - share))
         confirmation = self._effect(covariances, share, np.sqrt(2))
-        return effect if confirmation.z * np.sign(effect.size) > _CONFIRMED else None
+        if confirmation.z * np.sign(effect.size) <= _CONFIRMED:
+            return None
+        direction = _standardized(scores.mean(axis=1)) @ _standardized(events.mean(axis=1))
+        if len(events) > 2 and direction / len(events) * np.sign(effect.size) > 0.95:
+            return effect
+        # The ten folds' shares differ by sqrt(10 p q / n), and two normal draws by 2 / sqrt(pi).
+        return replace(
+            effect, allowance=np.sqrt(9 / (np.pi * encoded_rows * share * (1 - share))) / 2
+        )
 
     def by_tree(self, events: Mask, share: float, random: np.random.Generator) -> Effect:
         """The AUC of a deep tree on this column, grown on half the rows and scored on the rest."""

@@ -48,7 +48,7 @@ def price(subject: Subject, case: Case, random: np.random.Generator) -> Price:
 
 def _dataset(case: Case) -> Dataset:
     """An integer column may be an id or a quantity, so the learner gets it both ways."""
-    X = case.X.set_axis(range(case.X.shape[1]), axis=1)
+    X = case.plain
     data = from_frame(X, case.y, case.task)
     ids = {
         f"{n} as id": Column(*Levels.ranked(data.numeric[str(n)]))

@@ -19,7 +19,7 @@ from leakbench.leaks.findings import Kind
 from leakbench.leaks.measures import Column, Effect, chance_error
 from leakbench.leaks.output import Output
 from leakbench.leaks.subject import Subject
-from leakbench.leaks.tables import Case
+from leakbench.leaks.tables import Case, renumbered
 
 _DRAWS = (8, 48)
 _WANTED_ERROR = 0.004
@@ -89,12 +89,14 @@ class Examination:
             column = self._train.column(j)
             yield from self._own_label(j, column, train_labels, Kind.OWN_LABEL, Kind.TREE)
             if self._subject.sees_validation_labels:
-                kind = Kind.VALIDATION
-                yield from self._own_label(j, self._valid.column(j), valid_labels, kind, kind)
+                kind, validation = Kind.VALIDATION, self._valid.column(j)
+                yield from self._own_label(j, validation, valid_labels, kind, kind)
+                # Out-of-fold or expanding means hide a row's own label, but not its neighbours'.
                 for events, share in self._events(valid_labels):
                     for codes in self._repeating_columns:
-                        ours, theirs = codes[self._train.rows], codes[valid_rows]
-                        yield Probe(kind, j, column.through_levels(ours, theirs, events, share))
+                        theirs = codes[valid_rows]
+                        for side, ours in ((column, codes[self._train.rows]), (validation, theirs)):
+                            yield Probe(kind, j, side.through_levels(ours, theirs, events, share))
 
     def probes_on_sorted_rows(self, columns: list[int]) -> Iterator[Probe]:
         if not columns:
@@ -104,7 +106,7 @@ class Examination:
         for labels_of in self._labels_of[:2]:
             train, valid = case.halves(labels_of)
             order = np.argsort(case.y[labels_of[: case.training]], kind="stable")
-            output, _ = self._encode(train.iloc[order].reset_index(drop=True), valid)
+            output, _ = self._encode(renumbered(train.iloc[order]), valid)
             place = np.argsort(order)[rows]
             values.append([output.column(j)[place] for j in columns])
             labels.append(labels_of[rows])
@@ -117,7 +119,7 @@ class Examination:
         self, j: int, column: Column, labels_of: Ints, direct: Kind, tree: Kind
     ) -> Iterator[Probe]:
         for events, share in self._events(labels_of):
-            yield Probe(direct, j, column.direct(events, share))
+            yield Probe(direct, j, column.direct(events, share, self._case.training))
             effect = column.by_tree(events, share, self._random)
             if effect.z > 2:  # the baseline takes time, and can only lower the effect
                 effect = replace(effect, draws=effect.draws - self._honest_tree_auc)
@@ -150,7 +152,9 @@ class Examination:
     @cached_property
     def _repeating_columns(self) -> list[Ints]:
         """The level codes of each input column that could be a category."""
-        found = (pd.factorize(values, use_na_sentinel=False) for _, values in self._case.X.items())
+        found = (
+            pd.factorize(values, use_na_sentinel=False) for _, values in self._case.plain.items()
+        )
         return [codes for codes, distinct in found if 1 < len(distinct) < 0.9 * len(codes)]
 
     def _encode(self, train: pd.DataFrame, valid: pd.DataFrame) -> tuple[Output, Output]:

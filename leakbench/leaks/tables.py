@@ -24,7 +24,7 @@ class Case:
     name: str
     X: pd.DataFrame
     target: str
-    labels: Array
+    labels: Any
     """As the subject gets them."""
     y: Array
     """The same as class codes or floats."""
@@ -38,6 +38,12 @@ class Case:
         return table[: self.training], table[self.training :]
 
     @cached_property
+    def plain(self) -> pd.DataFrame:
+        """X for the audit's own use: columns named by position, and any objects as text."""
+        X = self.X.set_axis(range(self.X.shape[1]), axis=1)
+        return X.astype({name: "str" for name, dtype in X.dtypes.items() if dtype == np.dtype("O")})
+
+    @cached_property
     def events(self) -> list[Mask]:
         """The label as yes-or-no questions, so that every leak has a size in AUC."""
         if self.task == "regression":
@@ -47,6 +53,11 @@ class Case:
             return [self.y == 1]
         commonest = np.argsort(-np.bincount(self.y), kind="stable")[:_MOST_CLASSES]
         return [self.y == label for label in commonest]
+
+
+def renumbered(table: pd.DataFrame) -> pd.DataFrame:
+    """Row numbers start again, as code that mixes loc and positions needs. Other indexes stay."""
+    return table.reset_index(drop=True) if table.index.dtype.kind in "iu" else table
 
 
 def built_in_cases(random: np.random.Generator) -> list[Case]:
@@ -66,6 +77,7 @@ def users_case(X: Any, y: Any, task: str, random: np.random.Generator) -> Case:
         raise UsageError("Give both X and y, or neither.")
     table = as_table(X)
     check_aligned(table, y=y)
+    y = y.iloc[:, 0] if isinstance(y, pd.DataFrame) and y.shape[1] == 1 else y
     table, target = pd.DataFrame(table), getattr(y, "name", None) or "y"
     if target in table.columns:
         raise UsageError(f"X holds a column with the target's name, {target!r}. Leave it out.")
@@ -74,5 +86,10 @@ def users_case(X: Any, y: Any, task: str, random: np.random.Generator) -> Case:
         raise UsageError(f"An audit needs {MIN_ROWS} rows, and labels that are not all the same.")
     validates = random.permutation(len(table)) < len(table) // 4
     order = np.argsort(validates, kind="stable")
-    table, labels = table.iloc[order].reset_index(drop=True), np.asarray(y).ravel()[order]
-    return Case("your rows", table, target, labels, values[order], found, int((~validates).sum()))
+    table, labels = (
+        renumbered(table.iloc[order]),
+        y.array if isinstance(y, pd.Series) else np.ravel(y),
+    )
+    return Case(
+        "your rows", table, target, labels[order], values[order], found, int((~validates).sum())
+    )

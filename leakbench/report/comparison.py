@@ -34,19 +34,18 @@ def show_comparison(comparison: Comparison, form: str) -> None:
     settings = _keys(comparison.settings, shown["setting"])
     keys = varying(settings)
     header = ["metric", "A", "B", "B - A", "95% interval", ""]
-    rows = [_cells(row) for row in shown.itertuples()]
+    rows = [
+        [*(setting.get(key, "") for key in keys), *_cells(row)]
+        for setting, row in zip(settings, shown.itertuples(), strict=True)
+    ]
     if form == "markdown":
-        rows = [[s.get(k, "") for k in keys] + row for s, row in zip(settings, rows, strict=True)]
         lines = [f"| {' | '.join(map(_markdown, row))} |" for row in [[*keys, *header], *rows]]
         lines.insert(1, "|---" * (len(keys) + len(header)) + "|")
         ending = [f"- {_markdown(note)}" for note in notes]
         print("\n".join([*lines, "", *ending, "", _markdown(comparison.verdict)]))
         return
 
-    # A setting gets a line of its own, which keeps the table within 80 columns.
-    names = dict(zip(keys, short_names(keys), strict=True))
-    titles = [describe({names[k]: s[k] for k in keys if k in s}, names.values()) for s in settings]
-    show_table("", header, rows, sections=titles)
+    show_table("", [*short_names(keys), *header], rows, len(keys))
     for note in notes:
         say(note)
     say(comparison.verdict, "bold green" if comparison.same else "bold red")

@@ -2,9 +2,8 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
 
 from rich import box
 from rich.console import Console
@@ -30,37 +29,46 @@ def say(text: object = "", style: str = "", *, stderr: bool = False) -> None:
 def show_table(
     title: str,
     header: Sequence[str],
-    rows: Iterable[Sequence[str | Text]],
+    rows: Sequence[Sequence[str | Text]],
     names: int = 1,
-    sections: Sequence[str] = (),
+    wraps: bool = False,
 ) -> None:
-    """The first `names` columns hold text, and the others numbers.
+    """The first `names` columns name a row, and the others hold numbers, unless the text `wraps`.
 
-    `sections` gives each row a heading, which is shown above it wherever it changes.
+    Where the table is too wide for the terminal, each row's names go on a line above it.
     """
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for position, heading in enumerate(header):
-        justify: Any = "left" if position < names else "right"
-        table.add_column(plain(heading), overflow="fold", justify=justify)
-    for row in rows:
-        table.add_row(*(cell if isinstance(cell, Text) else plain(cell) for cell in row))
-    console = Console()
-    if sections or not (console.is_terminal or console.is_jupyter):
-        console.width = 10_000  # a file has no edge to wrap at, and sections need a line a row
+    console, table = Console(), _table(header, rows, names)
+    available, console.width = console.width, 10_000
+    is_screen = console.is_terminal or console.is_jupyter  # a file has no edge to wrap at
     if title:
         say(title, "bold")
-    if not any(sections):
-        console.print(table, "")
-        return
-    with console.capture() as captured:
+    if not is_screen or wraps or not names or console.measure(table).maximum <= available:
+        console.width = available if is_screen else console.width
         console.print(table)
-    heading, rule, *lines = captured.get().splitlines()
-    print(heading, rule, sep="\n")
-    for line, section, previous in zip(lines, sections, ["", *sections], strict=False):
-        if section != previous:
-            say(section, "bold")
-        print(line)
-    print()
+    else:
+        with console.capture() as captured:
+            console.print(_table(header[names:], [row[names:] for row in rows], 0))
+        lines, previous = captured.get().splitlines(), ""
+        print(*lines[: len(lines) - len(rows)], sep="\n")
+        for row, line in zip(rows, lines[len(lines) - len(rows) :], strict=True):
+            named = (
+                f"{k}={v}" if names > 1 else str(v)
+                for k, v in zip(header, row[:names], strict=False)
+                if v
+            )
+            if (heading := " ".join(named)) not in ("", previous):
+                say(previous := heading, "bold")
+            print(line)
+    console.print()
+
+
+def _table(header: Sequence[str], rows: Sequence[Sequence[str | Text]], names: int) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for position, heading in enumerate(header):
+        table.add_column(plain(heading), justify="left" if position < names else "right")
+    for row in rows:
+        table.add_row(*(c if isinstance(c, Text) else plain(c.replace("\n", "\\n")) for c in row))
+    return table
 
 
 def number(value: float, digits: int = 3, sign: str = "") -> str:

@@ -99,6 +99,10 @@ class _Program:
     def _steps(self) -> list[str]:
         model = for_task(self._setting.model, self._data.task)
         learner, steps = learner_for(model), []
+        if self._kind == "Drop" and not self._data.numeric:
+            kind = "Regressor" if self._data.task == "regression" else "Classifier"
+            prior = self._name(f"sklearn.dummy.Dummy{kind}")
+            return [f'("prior", {prior}())']
         if self._kind != "Native":
             parts = ['("numeric", "passthrough", numeric)']
             if self._kind != "Drop":
@@ -113,7 +117,7 @@ class _Program:
             steps.append(f'("impute", {imputer}(strategy="median", keep_empty_features=True))')
         if model.traits.get("standardize"):
             steps.append(f'("scale", {self._name("sklearn.preprocessing.StandardScaler")}())')
-        options = learner.options(1, self._kind == "Native")
+        options = learner.options(model, 1, self._kind == "Native")
         options = {k: v for k, v in options.items() if k not in ("n_jobs", "thread_count")}
         if isinstance(learner, CatBoost):
             options["verbose"] = False
@@ -146,7 +150,8 @@ class _Program:
         if self._kind == "Native" and isinstance(learner_for(self._setting.model), CatBoost):
             extra = ', model__cat_features=list(X.select_dtypes("category"))'
         lines = [f"pipeline.fit(X.iloc[train], y.iloc[train]{extra})"]
-        if self._setting.encoder.params.get("scheme") == "holdout":
+        is_stranded = "time" in self._metadata() and self._data.task == "regression"
+        if is_stranded or self._setting.encoder.params.get("scheme") == "holdout":
             lines = [
                 f"encoded = pipeline[0].fit_transform(X.iloc[train], y.iloc[train]{extra})",
                 'usable = pipeline[0]["categorical"].train_mask_',

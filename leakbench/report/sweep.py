@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
+from leakbench.errors import counted
 from leakbench.report.console import number, plain, say, show_table, with_error
 from leakbench.results.cells import parameter_text
 from leakbench.results.layout import Cell, PublishedTable
@@ -21,7 +22,7 @@ _COLOURS = {Verdict.CLOSE: "yellow", Verdict.DIFFERS: "bold red"}
 def show_options(catalog: Catalog) -> None:
     for group in CONFIG_GROUPS:
         rows = [[name, catalog.description(group, name)] for name in catalog.options(group)]
-        show_table("", [f"{group}=", ""], rows, names=2)
+        show_table("", [f"{group}=", ""], rows, names=2, wraps=True)
 
 
 def show_reading_notes(sweep: Sweep) -> None:
@@ -39,7 +40,8 @@ def show_plan(sweep: Sweep) -> None:
             own = describe(keys, (key for key in keys if key.split(".")[0] == group))
             say(f"  {own}  ({part.target})")
     _show_skipped(sweep.plan.skipped)
-    say(f"{sweep.plan.trials:,} trials in {len(sweep.plan.entries):,} settings. Nothing was run.")
+    trials, settings = sweep.plan.trials, len(sweep.plan.entries)
+    say(f"{counted(trials, 'trial')} in {counted(settings, 'setting')}. Nothing was run.")
 
 
 def show_result(result: Result) -> None:
@@ -58,7 +60,7 @@ def show_ending(result: Result) -> None:
     _show_skipped(result.skipped)
     _show_failures(result.failures, result.scores.settings)
     cached = f", {result.cached:,} from the cache" if result.cached else ""
-    say(f"{len(result.scores):,} trials{cached}. Results: {result.folder}")
+    say(f"{counted(len(result.scores), 'trial')}{cached}. Results: {result.folder}")
 
 
 def _show_summary(runs: Runs, places: list[int]) -> None:
@@ -107,7 +109,7 @@ def _show_published(table: PublishedTable) -> None:
         show_table(table.title, [*table.labels, *header], lines, len(table.labels))
     else:
         header = ["\n".join(name.rsplit(" ", 1)) for name in columns]
-        show_table(table.title, [*table.labels, "", *header], lines, len(table.labels) + 1)
+        show_table(table.title, [*table.labels, "", *header], lines, len(table.labels))
 
 
 def _parts(cell: Cell | None) -> tuple[str | Text, ...]:
@@ -126,7 +128,7 @@ def _parts(cell: Cell | None) -> tuple[str | Text, ...]:
 def _show_verdicts(figures: list[Figure]) -> None:
     counts = Counter(figure.verdict for figure in figures)
     tally = ", ".join(f"{counts[verdict]} {verdict}" for verdict in Verdict if counts[verdict])
-    say(f"{len(figures)} published figures: {tally}.", "bold")
+    say(f"{counted(len(figures), 'published figure')}: {tally}.", "bold")
     for reason, count in Counter(f.why_not_judged for f in figures if f.why_not_judged).items():
         say(f"Not judged ({count}): {reason}.")
 
@@ -145,7 +147,7 @@ def _show_failures(failures: list[Failure], finished: list[Keys]) -> None:
     for (setting, cause), failed in list(seeds.items())[:10]:
         say(f"Failed: {setting} seed={_seeds(failed)}\n  {cause}", "red", stderr=True)
     if failures:
-        say(f"{len(failures):,} trials failed; failures.csv lists them.", "bold red", stderr=True)
+        say(f"{counted(len(failures), 'trial')} failed; see failures.csv.", "bold red", stderr=True)
 
 
 def _seeds(seeds: Sequence[int]) -> str:

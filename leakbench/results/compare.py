@@ -100,7 +100,12 @@ class _Sides:
         overlap = np.maximum(self.overlap_a, self.overlap_b)
         paired = estimate(new - old, self.setting, self.size, overlap)
         # Pairing is sharper, unless it would throw most of the seeds away.
-        use_pairs = 2 * self.pairs >= np.minimum(self.n_a, self.n_b)
+        fewest = np.minimum(self.n_a, self.n_b)
+        use_pairs = self.pairs >= np.maximum(fewest / 2, np.minimum(fewest, 2))
+        mean_a, mean_b = (
+            np.where(use_pairs, estimate(shared, self.setting, self.size).mean, whole.mean)
+            for shared, whole in ((old, a), (new, b))
+        )
         found = Estimate(*np.where(use_pairs, paired, welch(a, b)))
         low, high = found.interval()
         moved = np.bincount(self.setting, self._moved(metric, tolerance), self.size)
@@ -108,10 +113,10 @@ class _Sides:
             {
                 "setting": np.arange(self.size),
                 "metric": metric,
-                "n_a": self.n_a,
-                "n_b": self.n_b,
-                "a": a.mean,
-                "b": b.mean,
+                "n_a": np.where(use_pairs, self.pairs, self.n_a),
+                "n_b": np.where(use_pairs, self.pairs, self.n_b),
+                "a": mean_a,
+                "b": mean_b,
                 "difference": found.mean,
                 "ci_low": low,
                 "ci_high": high,
@@ -132,7 +137,7 @@ class _Sides:
         if not moved and not any(lone.values()):
             return True, f"Same: all {pairs:,} trials agree to within {tolerance:g}."
         parts = [f"{moved:,} of {pairs:,} shared trials moved by more than {tolerance:g}"]
-        parts += [f"{count:,} are only in {side}" for side, count in lone.items() if count]
+        parts += [f"{count:,} only in {side}" for side, count in lone.items() if count]
         return False, f"Different: {'; '.join(parts)}."
 
     def _paired(self, metric: str) -> tuple[Floats, Floats]:

@@ -40,6 +40,8 @@ class Stored:
 def read_result(path: Path) -> Stored:
     """`path` is a result folder, or a runs.csv under any name."""
     file = path / "runs.csv" if path.is_dir() else path
+    if file.name in ("summary.csv", "published.csv", "timings.csv"):
+        raise UsageError(f"{file} has no trials' scores. Name its folder, or the runs.csv there.")
     cells = read_cells(file, "seed")
     manifest = read_manifest(file.parent) if file.name == "runs.csv" else {}
     try:

@@ -1,5 +1,6 @@
 """The scores of a sweep's trials: `runs.csv` in memory, and its summary."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -35,13 +36,15 @@ def varying(settings: Sequence[Keys]) -> list[str]:
         first: dict[str | None, str | None] = {}
         return any(first.setdefault(s.get(group or ""), s.get(key)) != s.get(key) for s in settings)
 
+    # A key that only some settings have, such as cv, follows from one that all have: the scheme.
+    columns, holders = key_columns(settings), Counter(key for s in settings for key in s)
     chosen: list[str] = []
     distinct = 1
-    for key in filter(varies, key_columns(settings)):
+    for key in sorted(filter(varies, columns), key=lambda key: ("." in key, -holders[key])):
         count = len({tuple(s.get(k) for k in (*chosen, key)) for s in settings})
         if count > distinct or key in NAME_KEYS:
             chosen, distinct = [*chosen, key], count
-    return chosen
+    return [key for key in columns if key in chosen]
 
 
 def describe(keys: Keys, shown: Iterable[str]) -> str:

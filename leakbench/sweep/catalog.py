@@ -45,6 +45,8 @@ class Catalog:
         files = (folder / group / f"{option}.yaml" for folder in self._folders)
         if found := next(filter(Path.is_file, files), None):
             return found
+        if (self._folders[0] / group / f"{option}.yml").is_file():
+            raise UsageError(f"Rename {group}/{option}.yml: a config must end in .yaml.")
         raise UsageError(f"Unknown {group} {option!r}. {suggest(option, self.options(group))}")
 
     def description(self, group: str, option: str) -> str:

@@ -1,10 +1,13 @@
 """Get an outcome for every trial of a plan."""
 
+import sys
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, redirect_stdout
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from leakbench.data.dataset import Dataset
 from leakbench.errors import UsageError, cause_of
@@ -38,11 +41,12 @@ def read_tables(plan: Plan) -> dict[str, Dataset]:
     tables = {}
     for data in {e.setting.data.identity: e.setting.data for e in plan.entries}.values():
         try:
-            if not data.takes_seed():
-                tables[data.identity] = draw(data, 0)
+            with redirect_stdout(sys.stderr):
+                if not data.takes_seed():
+                    tables[data.identity] = draw(data, 0)
         except UsageError:
             raise
-        except Exception as error:  # a user's own generator
+        except (Exception, SystemExit) as error:  # a user's own generator
             raise UsageError(f"data={data.name}: {cause_of(error)}") from error
     # Splitting is cheap, and one that cannot work would otherwise fail every trial.
     pairs = {(e.setting.data.identity, e.setting.split.identity): e for e in plan.entries}
@@ -57,14 +61,17 @@ def execute(
 ) -> list[list[Outcome]]:
     """For each entry, the outcome of each seed. A trial that stands twice is fitted once."""
     trials, places = _distinct_trials(plan.entries, tables)
-    keys = list(map(Keys(plugins), trials)) if options.cache else [None] * len(trials)
+    fitting = partial(_fitting, plugins, options, _generation(trials))
+    keys: list[bytes | None] = [None] * len(trials)
+    if options.cache:
+        keys = list(map(Keys(plugins, _hash_drawn_data(trials, fitting)), trials))
     with closing(Cache()) as cache:
         known = cache.get([key for key in keys if key]) if options.cache else {}
         outcomes = {i: known[key] for i, key in enumerate(keys) if key and key in known}
         missing = [i for i in range(len(trials)) if i not in outcomes]
         if missing:
             progress(len(outcomes), len(trials))
-            with _fitting([trials[i] for i in missing], plugins, options) as batches:
+            with fitting([trials[i] for i in missing]) as batches:
                 for batch in batches:
                     finished = {missing[position]: outcome for position, outcome in batch}
                     outcomes |= finished
@@ -77,9 +84,25 @@ def execute(
     return [[outcomes[place] for place in row] for row in places]
 
 
+def _hash_drawn_data(
+    trials: list[Trial], fitting: Callable[..., Any]
+) -> dict[tuple[str, int], str | None]:
+    """A user's generator may take its rows from anywhere, so only the rows themselves tell."""
+    draws = {
+        (trial.setting.data.identity, trial.seed): trial._replace(only_hash_data=True)
+        for trial in trials
+        if trial.table is None and not trial.setting.data.is_builtin
+    }
+    if not draws:
+        return {}
+    with fitting(list(draws.values())) as batches:
+        outcomes = dict(pair for batch in batches for pair in batch)
+    return {which: outcomes[i].data_digest for i, which in enumerate(draws)}
+
+
 @contextmanager
 def _fitting(
-    trials: list[Trial], plugins: Plugins, options: Options
+    plugins: Plugins, options: Options, generation: str, trials: list[Trial]
 ) -> Iterator[Iterator[list[tuple[int, Outcome]]]]:
     """Batches of outcomes. Leaving early stops the workers."""
     from leakbench.sweep.runner import LocalWorkers, run_trials
@@ -91,7 +114,7 @@ def _fitting(
 
             workers = stack.enter_context(connect(options.dask, options.jobs, plugins))
         else:
-            workers = LocalWorkers(options.jobs, _generation(trials))
+            workers = LocalWorkers(options.jobs, generation)
         yield stack.enter_context(closing(run_trials(trials, workers)))
 
 

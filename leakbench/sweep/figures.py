@@ -61,7 +61,9 @@ def against_published(
     for entry, figure in expected:
         setting, config = place.get(_address(entry)), configs[entry.experiment]
         if setting is None:
-            located.append(replace(figure, why_not_judged="its setting was not run"))
+            located.append(
+                replace(figure, why_not_judged="an override changed its setting, or left it out")
+            )
             continue
         table = tables.get(entries[setting].setting.data.identity)
         is_their_data = table is not None and table.origin == config.get("judged_on")

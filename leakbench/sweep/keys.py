@@ -1,22 +1,22 @@
 """A trial's cache key: a hash of everything that decides its result."""
 
 import hashlib
-from contextlib import suppress
 from functools import cache
 
 from leakbench.sweep import environment
 from leakbench.sweep.plugins import Plugins, is_plugin
 from leakbench.sweep.worker import Trial
-from leakbench.trial import Setting, draw
+from leakbench.trial import Setting
 
 
 class Keys:
-    def __init__(self, plugins: Plugins) -> None:
+    def __init__(self, plugins: Plugins, drawn: dict[tuple[str, int], str | None]) -> None:
+        """`drawn` has the hash of what each of a user's generators gives for each seed."""
         self._environment = environment.signature()
         self._installed = cache(environment.installed)
         self._of_setting = cache(self._setting)
         self._of_code = cache(plugins.fingerprint)
-        self._drawn: dict[tuple[str, int], str | None] = {}
+        self._drawn = drawn
 
     def __call__(self, trial: Trial) -> bytes | None:
         """None for a trial that cannot be fingerprinted, and so is never cached."""
@@ -43,9 +43,4 @@ class Keys:
             return trial.table.digest
         if data.is_builtin:
             return "decided by the code, the parameters and the seed"
-        # A user's generator may take its rows from anywhere, so only the rows themselves tell.
-        if (data.identity, trial.seed) not in self._drawn:
-            self._drawn[data.identity, trial.seed] = None
-            with suppress(Exception, SystemExit):  # the trial will report it
-                self._drawn[data.identity, trial.seed] = draw(data, trial.seed).digest
         return self._drawn[data.identity, trial.seed]

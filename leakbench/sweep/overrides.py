@@ -49,10 +49,18 @@ def literal(key: str, value: Any) -> Override:
     return Override(f"{key}={value}", key, (Verbatim(value) if isinstance(value, str) else value,))
 
 
+def as_words(texts: str | Iterable[str]) -> list[str]:
+    """One string is split as a shell would."""
+    try:
+        return shlex.split(texts) if isinstance(texts, str) else list(texts)
+    except ValueError as error:
+        raise UsageError(f"Cannot read {texts!r}: {error}.") from error
+
+
 def parse(texts: str | Iterable[str], options: Callable[[str], list[str]]) -> Overrides:
     """Overrides by key. `options` lists a group's options for `glob()`."""
     overrides: Overrides = {}
-    for text in shlex.split(texts) if isinstance(texts, str) else texts:
+    for text in as_words(texts):
         override = _parse_one(text, options)
         if earlier := overrides.get(override.key):
             raise UsageError(
@@ -84,6 +92,9 @@ def _parse_one(text: str, options: Callable[[str], list[str]]) -> Override:
         values = [_plain(v) for v in (value.list if isinstance(value, ChoiceSweep) else [value])]
     if not values:
         raise UsageError(f"{text} gives no values, so the sweep is empty.")
+    whole = {value for value in values if type(value) is int}
+    if twins := whole.intersection(value for value in values if type(value) is float):
+        raise UsageError(f"{text}: a result file cannot tell {min(twins):g} from {min(twins):.1f}.")
     return Override(text, key, tuple({repr(value): value for value in values}.values()))
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any
 
-from leakbench.component import Component
+from leakbench.component import Component, leaves
 from leakbench.data.splits import training_size
 from leakbench.errors import UsageError, suggest
 from leakbench.learners import learner_for
@@ -71,6 +71,8 @@ class Planner:
             for arm, layer in self._arms(config, user)
         ]
         self._check_size([layer for *_, layer in arms])
+        for name in plan.experiments:
+            self._check_keys(name, [layer for own, _, layer in arms if own == name], user)
         effective = {key for key in user if "." not in key}
         entries: dict[Any, Entry] = {}
         for experiment, arm, layer in arms:
@@ -79,6 +81,7 @@ class Planner:
                 if reason := _why_it_cannot_work(setting):
                     plan.skipped[pair_name(setting)] = reason
                     continue
+                _check_windows(setting, seeds)
                 effective |= keys
                 same = (experiment, setting.identity, *(p.name for p in setting.parts.values()))
                 entry = Entry(experiment, arm or pair_name(setting), setting, seeds)
@@ -101,7 +104,7 @@ class Planner:
 
     def _nearest_key(self, key: str) -> str:
         first, dot, rest = key.partition(".")
-        if dot:
+        if dot and first not in ("seed", "experiment"):
             return suggest(key, (f"{group}.{rest}" for group in GROUPS))
         for group in GROUPS:
             for option in self._catalog.options(group):
@@ -121,6 +124,11 @@ class Planner:
             raise UsageError(
                 f"In experiment/{name}.yaml, `sweep` and each named entry of `arms` must be one "
                 "line of overrides, such as: encoder=naive,kfold model=identity"
+            )
+        if "published" in config and not _is_published_table(config["published"]):
+            raise UsageError(
+                f"In experiment/{name}.yaml, `published` needs `figures`, with numbers by arm and "
+                "metric, such as: {figures: {naive: {train_auc: 0.8}}}"
             )
         return config
 
@@ -173,6 +181,19 @@ class Planner:
         for option in [self._option(group, name) for name in layer[group].values]:
             yield option, [override for override in overrides if option.path(override)]
 
+    def _check_keys(self, experiment: str, layers: list[Overrides], user: Overrides) -> None:
+        """An experiment's own overrides must be known to an arm, unless the user replaced that."""
+        options: dict[str, list[Option]] = {}
+        for layer in (layer for whole in layers for layer in self._with_splits(whole)):
+            for group in GROUPS:
+                options.setdefault(group, []).extend(o for o, _ in self._reaching(group, layer))
+        for override in (o for layer in layers for o in layer.values() if o.parameter):
+            is_own = override.key not in user and override.group not in user
+            if is_own and not any(option.path(override) for option in options[override.group]):
+                raise UsageError(
+                    f"experiment/{experiment}.yaml: {_unknown(override, options[override.group])}"
+                )
+
     def _check_size(self, layers: list[Overrides]) -> None:
         def size(group: str, layer: Overrides) -> int:
             reaching = self._reaching(group, layer)
@@ -211,17 +232,31 @@ class Planner:
         group = override.group
         names = list(dict.fromkeys(entry.setting.parts[group].name for entry in plan.entries))
         options = [self._option(group, name) for name in names]
-        start = f"{override.text} would have no effect on any trial"
-        if any(option.path(override) for option in options):
-            return UsageError(f"{start}: {group}={','.join(names)} makes no use of it here.")
-        known = [f"{group}.{name}" for option in options for name in option.accepted()]
-        hint = suggest(override.parameter, (name.partition(".")[2] for name in known))
-        hint = hint.replace("mean '", f"mean '{group}.")
-        return UsageError(f"{start}: {group}={','.join(names)} has no such parameter. {hint}")
+        if not any(option.path(override) for option in options):
+            return UsageError(_unknown(override, options))
+        return UsageError(
+            f"{override.text} would have no effect on any trial: {group}={','.join(names)} makes "
+            "no use of it here, or a synonym overrides it."
+        )
+
+
+def _unknown(override: Override, options: list[Option]) -> str:
+    group, names = override.group, ",".join(dict.fromkeys(option.base.name for option in options))
+    hint = suggest(override.parameter, (name for option in options for name in option.accepted()))
+    return (
+        f"{override.text} would have no effect on any trial: {group}={names} has no such "
+        "parameter. " + hint.replace("mean '", f"mean '{group}.")
+    )
 
 
 def pair_name(setting: Setting) -> str:
     return f"{setting.encoder.name} + {setting.model.name}"
+
+
+def _is_published_table(published: Any) -> bool:
+    figures = published.get("figures") if isinstance(published, dict) else None
+    by_arm = isinstance(figures, dict) and all(isinstance(arm, dict) for arm in figures.values())
+    return by_arm and all(isinstance(value, int | float) for _, value in leaves(figures))
 
 
 def _merged(first: Entry, second: Entry, named_arm: str) -> Entry:
@@ -242,8 +277,22 @@ def _why_it_cannot_work(setting: Setting) -> str | None:
     return None
 
 
+def _check_windows(setting: Setting, seeds: tuple[int, ...]) -> None:
+    """Where the seed picks a window, one that came twice would make the intervals too narrow."""
+    if setting.split.target.endswith("splits.by_time"):
+        origins = setting.split.params["origins"]
+        if len({seed % origins for seed in seeds}) < len(seeds):
+            raise UsageError(
+                f"These seeds repeat one of the {origins} time windows. Use seed=range(0,N) with "
+                "split.origins=N."
+            )
+
+
 def _checked(setting: Setting) -> Setting:
     """Refuse values that are possible one by one, but not together."""
+    needs_a_column = setting.split.target.endswith(("splits.by_group", "splits.by_time"))
+    if needs_a_column and setting.data.takes_seed():
+        raise UsageError(f"split={setting.split.name} needs a real table, such as data=file.")
     rows, test_size = setting.data.params.get("rows"), setting.split.params.get("test_size")
     if setting.data.is_builtin and setting.split.is_builtin and rows and test_size:
         training, folds = training_size(rows, test_size), setting.encoder.params.get("cv")

@@ -148,7 +148,7 @@ def unpacked(bundle: Bundle) -> Iterator[None]:
 def load(group: str, component: Component, target: str | None = None) -> Any:
     try:
         return component.load(target)
-    except Exception as error:  # importing runs the user's code
+    except (Exception, SystemExit) as error:  # importing runs the user's code
         raise UsageError(
             f"{group}={component.name}: cannot import {target or component.target}: "
             f"{cause_of(error)}"

@@ -56,7 +56,7 @@ def _leaks(encoder: Component, data: Dataset) -> bool:
     """Known from its config, or else found by an audit."""
     if "leaks" in encoder.traits:
         return bool(encoder.traits["leaks"])
-    if encoder.is_builtin:
+    if encoder.is_builtin and isinstance(encoder.params.get("cv", 0), int):
         counts = [encoder.params.get(name) for name in ("cv", "permutations")]
         is_many = any(isinstance(count, int) and count > _MANY for count in counts)
         return is_many or encoder.params.get("scheme") in ("naive", "loo")

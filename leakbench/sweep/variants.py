@@ -76,7 +76,7 @@ class Option:
             if self.group in ("data", "split"):
                 _check_call(target, variant, self.group)
                 return variant
-            built = variant.build(0, **self._learner.options(1, False))
+            built = variant.build(0, **self._learner.options(variant, 1, False))
             if isinstance(built, Recipe):
                 kept = in_effect(built, prefix)
                 # The config's own form of a value, such as a nested splitter, is plain data.
@@ -114,9 +114,10 @@ def _assign(params: Any, path: tuple[str, ...], value: Any) -> bool:
         params = params.setdefault(key, {}) if isinstance(params, dict) else None
     if not isinstance(params, dict):
         return False
+    last = next((key for key in params if str(key) == path[-1]), path[-1])  # as in {0: 1, 1: 5}
     if value is _DELETE:
-        return params.pop(path[-1], _DELETE) is not _DELETE
-    params[path[-1]] = value
+        return params.pop(last, _DELETE) is not _DELETE
+    params[last] = value
     return True
 
 

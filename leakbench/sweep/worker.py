@@ -11,7 +11,7 @@ from typing import NamedTuple
 from leakbench.data.dataset import Dataset
 from leakbench.errors import Skip, cause_of
 from leakbench.sweep.plugins import is_plugin
-from leakbench.sweep.reads import watch
+from leakbench.sweep.reads import named_files, watch
 from leakbench.trial import Scores, Setting, draw, run_trial
 
 
@@ -20,6 +20,7 @@ class Trial(NamedTuple):
     seed: int
     table: Dataset | None
     """Data that no seed changes. It is read once, and travels with the trial."""
+    only_hash_data: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +31,8 @@ class Outcome:
     skip: str = ""
     cached: bool = False
     reads: dict[str, str | None] = field(default_factory=dict)
-    """The hash of each file that a plug-in had read."""
+    """The hash of each file that the trial depends on."""
+    data_digest: str | None = None
 
 
 def run_batch(number: int, trials: list[Trial], threads: int) -> tuple[int, list[Outcome]]:
@@ -39,18 +41,21 @@ def run_batch(number: int, trials: list[Trial], threads: int) -> tuple[int, list
 
 
 def _attempt(trial: Trial, threads: int) -> Outcome:
-    setting, seed, table = trial
+    setting, seed, table, only_hash_data = trial
+    named = named_files(setting)
     reads = watch() if any(map(is_plugin, setting.parts.values())) else None
     start = time.perf_counter()
     try:
         data = draw(setting.data, seed) if table is None else table
+        if only_hash_data:
+            return Outcome(data_digest=data.digest)
         scores = run_trial(setting, data, seed, threads)
     except Skip as reason:
         return Outcome(skip=str(reason))
-    except (Exception, SystemExit) as error:
+    except BaseException as error:  # even sys.exit() ends only this trial
         return Outcome(failure=cause_of(error))
     seconds = time.perf_counter() - start
-    return Outcome(scores, seconds, reads=reads.so_far(setting) if reads else {})
+    return Outcome(scores, seconds, reads=reads.so_far(named) if reads else named)
 
 
 def start(parent: int, generation: str) -> None:

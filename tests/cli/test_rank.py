@@ -62,6 +62,7 @@ def test_it_says_what_it_understood_and_ranks_with_corrected_intervals(rank):
         ("sold", ["encoder=holdout", "model=logistic", "seed=3,4"]),
         ("revenue", ["encoder=native", "model=catboost", "model.iterations=10", "seed=0"]),
         ("grade", ["encoder=native", "model=xgboost", *QUICK]),
+        ("sold", ["encoder=drop", "--drop", "price,day", *QUICK]),
         ("sold", ["encoder=count", *QUICK]),
         ("revenue", ["encoder=onehot", "model=hist_gb", "model.max_iter=5", "seed=0"]),
     ],
@@ -125,6 +126,7 @@ def test_a_changed_file_is_fitted_again(rank):
         (["--drop", "region,shop_id"], "No column is categorical"),
         (["--time", "region"], "needs a number or a date"),
         (["--time", "day", "--group", "region"], "not both"),
+        (["--time", "day", "seed=0,8"], "repeat one of the 8 time windows"),
         (["--task", "regression"], "which is no number"),
     ],
 )

@@ -55,6 +55,8 @@ def german(frame):
         lambda f: saved(f.to_csv(index=False, sep="\t"), "utf-16"),
         lambda f: saved(f.to_csv(index=False, sep="|", date_format="%m/%d/%Y")),
         lambda f: saved(f.to_csv(index=False, date_format="%d %b %Y").replace(",", ", ")),
+        lambda f: saved(f.to_csv(index=False, quoting=1).replace('","', '", "')),
+        lambda f: saved("Target:,sold\n" + f.to_csv(index=False) + "Total,,9,,7\n"),
         lambda f: saved("sold\n\n" + f.to_csv(index=False).replace("\n", "\n\n")),
         lambda f: saved(f.rename(columns={"sold": " SOLD "}).to_csv(index=False)),
         lambda f: saved(f.astype({"shop_id": float}).to_csv()),
@@ -95,6 +97,8 @@ def test_ids_keep_their_spelling_and_gaps_are_counted():
 
 def test_labels_that_differ_only_in_spelling_are_one_class():
     assert read("a,y\np,yes\nq,yes\np,Yes.\nq,no\np,NA").classes == ("no", "yes")
+    assert read("a,y\np,True\nq,false\np,NA\nq,True").classes == ("false", "True")
+    assert read("a,y\np,TRUE\nq,FALSE\np,NA\nq,TRUE").classes == ("FALSE", "TRUE")
     assert read("a,y\n" + "p,EU\nq,NA\n" * 2).classes == ("EU", "NA")
 
 
@@ -136,6 +140,8 @@ def test_integer_ids_are_proposed_and_quantities_are_not():
         ("a,y\np,1\nq,1\n", "only one class"),
         ("a,y\np,\nq,\n", "no labels"),
         ("a,y\np,1\n\nq,r,0\np,0\n", "Line 4 has 3 cells"),
+        ('y,b,a\n1,2,p\n0,2,"best\n1,3,q\n0,4,r\n', "A quote on line 3"),
+        ("a,b,c\np,n,1\nq,y,2\nq,y,3\n", "No header has a column 'y'"),
         ("a;y\n1,234;1\n5,678;0\n", "--decimal"),
         ("a,y\n01/02/2024,1\n03/04/2024,0\n", "--dates dmy"),
         (
@@ -166,3 +172,17 @@ def test_a_file_past_the_limit_is_refused_unread():
         file.truncate(files.MAX_BYTES + 1)
     with pytest.raises(UsageError, match="over 2 GB"):
         read_table("huge.csv", "y")
+
+
+def test_named_categories_keep_their_spelling():
+    table = read("v,y\n1.1,0\n1.10,1\nNA,0\n,1\n", categorical="v")
+    assert list(table.X.v) == ["1.1", "1.10", "NA", "(missing)"]
+
+
+def test_columns_that_never_repeat_are_kept_unless_they_name_the_row():
+    days = pd.date_range("2020-01-01", periods=29).strftime("%Y-%m-%d")
+    frame = pd.DataFrame({"day": [*days, "9999-12-31"], "y": [0, 1] * 15})
+    frame["dose"] = ["<0.01", "--5", *(f"{i}.5" for i in range(28))]
+    frame["lines_of_code"], frame["userid"] = np.arange(30) ** 2, np.arange(30) * 3
+    X = read(frame.to_csv(index=False)).X
+    assert list(X.select_dtypes("number")) == list(X) == ["day", "dose", "lines_of_code"]

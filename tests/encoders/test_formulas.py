@@ -53,10 +53,11 @@ SIGHTS = {
         False,
     ),
     "ordered in time": ("ordered", {"time": TIME}, lambda i: TIME[i] > TIME, True),
-    "kfold in time": ("kfold", {"time": RANK}, lambda i: RANK[i] // 12 > RANK // 12, True),
+    "kfold in time": ("kfold", {"time": RANK}, lambda i: RANK[i] > RANK, True),
 }
 
 
+@pytest.mark.filterwarnings("ignore:The earliest rows")
 @pytest.mark.parametrize("shrinkage", SHRINKAGES)
 @pytest.mark.parametrize("sight", SIGHTS)
 @pytest.mark.parametrize(("task", "weighted"), [("binary", False), ("regression", True)])

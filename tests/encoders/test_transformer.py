@@ -66,7 +66,7 @@ def test_pandas_output_keeps_the_index():
         ),
         (column([True, True, False, False]), column([False, True, None], object), [0, 1, 0.5]),
         (column([True, True, False, False], "boolean"), column([0, 1]), [0, 1]),
-        (column([7, 7, "a", "a"]), column(["a", 7, "7"]), [0, 1, 0.5]),
+        (column([7, 7, "a", "a"]), column(["a", 7, "8"]), [0, 1, 0.5]),
         (
             column([date(2020, 1, d) for d in (1, 1, 2, 2)]),
             column(pd.to_datetime(["2020-01-02"])),
@@ -141,6 +141,14 @@ def test_weights_singletons_time_and_folds_give_the_known_values():
     assert folded.transform(column(["p"])) == 0.75
 
 
+def test_the_earliest_rows_of_a_regression_are_kept_from_training():
+    encoder = TargetEncoder(m=0)
+    with pytest.warns(UserWarning, match="far from your labels"):
+        values = encoder.fit_transform(PPQQ, [1000.5, 1001, 1002, 1003], time=[1, 2, 3, 4])
+    assert flat(values) == pytest.approx([0, 1000.5, 1000.75, 1002])
+    assert list(encoder.train_mask_) == [False, True, True, True]
+
+
 def test_a_joint_column_comes_only_on_request():
     X = PPQQ.assign(b=list("uvuv"))
     assert naive().fit_transform(X, [1, 0, 0, 1]).shape == (4, 2)
@@ -188,6 +196,11 @@ def test_transform_warns_of_the_training_rows_after_a_bare_fit(recwarn):
         (lambda: naive().fit(column(list("7788")), LABELS).transform(column([7])), "'a' held text"),
         (lambda: naive().fit(PPQQ, LABELS, time=["9/30"] * 4), "time in row 0 is not a number"),
         (lambda: naive().fit(PPQQ, LABELS, groups=LABELS, time=LABELS), "not both"),
+        (
+            lambda: naive().fit(column([7, 7, 8, "x"]), LABELS).transform(column(["7"])),
+            "another type",
+        ),
+        (lambda: naive(prior=5).fit(PPQQ, LABELS), "prior must be a number of at least 0"),
         (lambda: naive(scheme="kfld").fit(PPQQ, LABELS), "Did you mean 'kfold'"),
         (lambda: naive(joint=[("a", "aa")]).fit(PPQQ, LABELS), "joint names no column"),
         (lambda: TargetEncoder().fit(PPQQ, LABELS), "cv=5 needs at least 5 rows"),

@@ -81,6 +81,19 @@ def test_a_leak_under_the_threshold_is_shown_but_passes():
         assert_no_leak(subjects.group_means, *rows(levels=30))
 
 
+def test_a_subject_gets_the_users_index_and_label_type():
+    X, y = rows(size=200, levels=5)
+    X, y = (
+        X.assign(tags=[[]] * 200).set_axis(pd.date_range("2020", periods=200)),
+        y.astype("category"),
+    )
+
+    def by_weekday(train, valid):
+        return train.index.dayofweek + 0 * train.sold.cat.codes, valid.index.dayofweek
+
+    assert not audit(by_weekday, X, y.set_axis(X.index).to_frame("sold")).leaks
+
+
 def test_text_polars_and_a_subject_that_spoils_its_input():
     def buckets(train, valid):
         high = train.groupby("cat").y.mean() > 0.5

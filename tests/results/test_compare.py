@@ -46,10 +46,7 @@ def test_settings_and_trials_on_one_side_are_listed(cli):
     done = cli("compare a b")
     assert done.status == 1
     assert "Only in A: encoder=kfold data.cardinality=1000" in done.out
-    assert (
-        "0 of 8 shared trials moved by more than 1e-06; 24 are only in A; 1 are only in B"
-        in done.out
-    )
+    assert "0 of 8 shared trials moved by more than 1e-06; 24 only in A; 1 only in B" in done.out
 
 
 def test_a_fixed_parameter_is_compared_across_with_a_paired_test(cli):
@@ -146,3 +143,10 @@ def test_a_damaged_file_gets_its_cause(cli, damage, message):
     done = cli("compare a b")
     assert done.status == 2
     assert message in done.err
+
+
+def test_one_shared_seed_is_too_few_to_pair():
+    a, b = run("a", "seed=0,1"), run("b", "seed=1,2")
+    row = leakbench.compare("a", "b", test=True).table.iloc[0]
+    assert not row.paired
+    assert row.difference == pytest.approx(b.train_auc.mean() - a.train_auc.mean())

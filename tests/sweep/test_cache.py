@@ -118,3 +118,25 @@ def test_two_runs_share_a_cache_which_can_be_sized_and_cleared(cli, spawn):
     assert cli("cache").out.startswith("500 trials")
     assert cli("cache clear").out.startswith("Removed 500 trials")
     assert cli("cache").out.startswith("0 trials")
+
+
+@pytest.mark.parametrize(
+    "sign", ["os.path.exists('flags/on')", "os.listdir('flags')", "glob.glob('flags/o*')"]
+)
+def test_a_file_that_a_plugin_looked_for_in_vain_counts_too(write, sign):
+    Path("flags").mkdir()
+    write("mine/encoder/own.yaml", "_target_: own.Mine")
+    write("mine/own.py", ENCODER.format(setup=f"import glob, os; sign = -1 if {sign} else 1"))
+    results = [leakbench.run("encoder=own seed=0", config_dir="mine") for _ in range(2)]
+    write("flags/on", "")
+    results.append(leakbench.run("encoder=own seed=0", config_dir="mine"))
+    assert [(r.cached, r.runs.train_auc.item() > 0.5) for r in results] == [(0, 1), (1, 1), (0, 0)]
+
+
+def test_a_file_that_a_librarys_parameter_names_counts(write):
+    sweep = "data=signal data.rows=400 model=lightgbm model.n_estimators=2 seed=0"
+    results = []
+    for threshold in (0, 0, -0.7):
+        write("f.json", f'{{"feature": 0, "threshold": {threshold}}}')
+        results.append(leakbench.run(f"{sweep} +model.forcedsplits_filename=f.json"))
+    assert [result.cached for result in results] == [0, 1, 0]

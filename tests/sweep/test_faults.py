@@ -51,3 +51,18 @@ def test_a_stopped_run_leaves_no_worker_and_resumes(cli, write, spawn, stop):
     assert "from the cache" in cli(*sweep, "--out", "out").out
     cli(*sweep, "--out", "calm", "--no-cache")
     assert Path("out/runs.csv").read_bytes() == Path("calm/runs.csv").read_bytes()
+
+
+def test_a_generator_that_crashes_fails_only_its_trial(cli, write):
+    write("mine/data/own.yaml", "_target_: own.rows")
+    write(
+        "mine/own.py",
+        """
+        import os
+        from leakbench.data.generators import noise
+        def rows(seed):
+            return os._exit(3) if seed == 1 else noise(100, 5, seed)
+        """,
+    )
+    assert cli("run data=own seed=0,1 --config-dir mine --out out").status == 1
+    assert list(pd.read_csv("out/runs.csv").seed) == [0]

@@ -8,7 +8,7 @@ SMALL = "data.rows=100 seed=0"
 
 def test_lists_ranges_and_globs_multiply():
     runs = leakbench.run(
-        ["-m", "data.cardinality=10,20", "encoder=glob([lo*,nai*])", "seed=range(0,3)"]
+        ["-m", "data.cardinality=10,20", "encoder=glob([*oo,nai*],exclude=ce_*)", "seed=range(0,3)"]
     ).runs
     assert len(runs) == 12
     assert set(runs.encoder) == {"loo", "naive"}
@@ -29,7 +29,7 @@ def test_a_parameter_reaches_only_the_arms_that_use_it():
 
 def test_replacing_a_part_in_every_arm_collapses_duplicates(cli):
     assert (
-        "8 trials in 1 settings"
+        "8 trials in 1 setting."
         in cli("run experiment=signal encoder=loo model=identity --dry-run").out
     )
 
@@ -85,6 +85,12 @@ def test_a_pair_that_cannot_work_is_skipped_with_its_reason(cli):
         ("model=lightgbm model.learning_rate=-1", "learning_rate"),
         ("model=lightgbm model.n_estimators=0", "n_estimators must be"),
         ("model=logistic +model.C=-1", "'C' parameter"),
+        ("model=lightgbm +model.objective=banana", "banana"),
+        ("model=lightgbm +model.early_stopping_rounds=3", "early stopping"),
+        ("model=logistic model.C=1,1.0", "cannot tell 1 from 1.0"),
+        ("encoder=kfold +encoder.random_state=-1", "random_state must be"),
+        ("split=group", "needs a real table"),
+        ("--out=", "name is empty"),
         ("seed=-1", "seed must be"),
         ("seed=0.5", "seed must be"),
         ("seed=range(5,0)", "the sweep is empty"),
@@ -110,3 +116,26 @@ def test_list_shows_each_option_with_its_description(cli, write):
     write("mine/encoder/hashed.yaml", "# Hashes the level.\n_target_: a.b")
     lines = [" ".join(line.split()) for line in cli("list --config-dir mine").out.splitlines()]
     assert {"hashed Hashes the level.", "drop Numeric columns only."} <= set(lines)
+
+
+@pytest.mark.parametrize(
+    ("config", "message"),
+    [
+        ("sweep: data.cardnality=10", "Did you mean 'data.cardinality'?"),
+        ("arms: {a: encoder=kfold encoder.blnd=5}", "Did you mean 'encoder.blend'?"),
+        ("sweep: seed='0", "No closing quotation"),
+        ("published: {figures: {a: 0.9}}", "numbers by arm and metric"),
+    ],
+)
+def test_a_mistake_in_an_experiment_is_named(cli, write, config, message):
+    write("mine/experiment/bad.yaml", config)
+    done = cli("run experiment=bad --config-dir mine")
+    assert done.status == 2
+    assert message in done.err
+
+
+def test_the_table_names_what_was_swept_and_fits_a_terminal(cli, monkeypatch):
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setenv("COLUMNS", "40")
+    sweep = "encoder=auto encoder.scheme=naive,kfold encoder.shrinkage=m_estimate,james_stein"
+    assert "scheme=kfold shrinkage=james_stein" in cli(f"run {sweep} {SMALL}").out
