@@ -133,7 +133,7 @@ class Examination:
         """
         case, sizes = self._case, [0.0]
         event = case.events[0]
-        draws = event[self._labels_of[: _DRAWS[0], : case.training]]
+        draws = event[self._labels_of[:, : case.training]]
         for codes in self._repeating_columns:
             levels = [Levels(codes[: case.training], codes.max() + 1)]
             fits = (
