@@ -126,7 +126,9 @@ def _published(folder: str, rows: str, columns: str, where: str, digits: int = 3
     ]
     table = figures.pivot_table("cell", rows, columns.split(), "first", "", sort=False)
     header = [" ".join(np.atleast_1d(column)) for column in table.columns]
-    return markdown([rows.removeprefix("data."), *header], table.itertuples())
+    return markdown(
+        [rows.removeprefix("data.").replace("side", "AUC"), *header], table.itertuples()
+    )
 
 
 def _flights_grid() -> str:
@@ -203,7 +205,11 @@ TABLES: dict[str, Callable[[], str]] = {
     ),
     "grid loss": finding("scheme_shrinkage", "encoder.scheme", "encoder.shrinkage", LOSS),
     "grid error": finding(
-        "scheme_shrinkage", "encoder.shrinkage", "encoder.scheme", means(**{"": "valid_level_rmse"})
+        "scheme_shrinkage",
+        "encoder.scheme",
+        "encoder.shrinkage",
+        means(**{"": "valid_level_rmse"}),
+        "encoder.scheme=kfold",
     ),
     "smoothing": finding("smoothing", "encoder.m", "encoder", LOSS),
     "added noise": finding("added_noise", "encoder.noise", "encoder", LOSS),

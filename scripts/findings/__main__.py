@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+import warnings
 from importlib import import_module
 from pathlib import Path
 
@@ -20,13 +21,18 @@ EXPERIMENTS = (
 )
 
 
-def measure(name: str, folder: Path) -> bool:
-    """Whether the result equals the committed one."""
-    if name in EXPERIMENTS:
-        result = leakbench.run(f"experiment={name}", out=folder)
+def measure(name: str, folder: Path) -> None:
+    if name not in EXPERIMENTS:
+        write_files(folder, import_module(f"scripts.findings.{name}").files())
+    elif leakbench.run(f"experiment={name}", out=folder).ok:
         write_report(folder)
-        return result.ok and leakbench.compare(COMMITTED / name, folder).same
-    write_files(folder, import_module(f"scripts.findings.{name}").files())
+    else:
+        sys.exit(f"{name}: trials failed; see {folder / 'failures.csv'}")
+
+
+def equals_committed(name: str, folder: Path) -> bool:
+    if name in EXPERIMENTS:
+        return leakbench.compare(COMMITTED / name, folder).same
     old, new = (pd.read_csv(place / "result.csv").round(6) for place in (COMMITTED / name, folder))
     return old.equals(new)
 
@@ -36,15 +42,17 @@ def main() -> int:
     parser.add_argument("names", nargs="*", help="default: all")
     parser.add_argument("--out", type=Path, help="results/findings replaces the committed results")
     arguments = parser.parse_args()
+    warnings.filterwarnings("ignore", "Skipped")
     if unknown := set(arguments.names) - {*EXPERIMENTS, *SCRIPTS}:
         parser.error(f"no finding {unknown.pop()!r}; choose from {EXPERIMENTS + SCRIPTS}")
     out, all_same = arguments.out or new_folder("findings"), True
     for name in arguments.names or (*EXPERIMENTS, *SCRIPTS):
-        same = measure(name, out / name)
-        print(
-            f"{out / name}: {'the same as' if same else 'DIFFERS from'} the committed", flush=True
-        )
-        all_same &= same
+        measure(name, out / name)
+        verdict = "replaces"
+        if out.resolve() != COMMITTED.resolve():
+            same = equals_committed(name, out / name)
+            verdict, all_same = "equals" if same else "DIFFERS from", all_same and same
+        print(f"{out / name} {verdict} the committed result", flush=True)
     return 0 if all_same else 1
 
 

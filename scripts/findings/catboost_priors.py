@@ -21,7 +21,9 @@ def files() -> dict[str, str | bytes]:
     data = effects(3000, 300, effect=1.0, zipf=0.0, positives=0.1, strength=1.0, seed=0)
     X, rows, usual = native_frame(data), [], None
     for name, change in _CHANGES.items():
-        model = CatBoostClassifier(iterations=300, verbose=0, allow_writing_files=False, **change)
+        model = CatBoostClassifier(
+            iterations=300, logging_level="Silent", allow_writing_files=False, **change
+        )
         predictions = model.fit(X, data.y, cat_features=["f1"]).predict_proba(X)[:, 1]
         usual = predictions if usual is None else usual
         (statistic,) = (ctr for ctr in model.get_all_params()["simple_ctr"] if "Borders" in ctr)
