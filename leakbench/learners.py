@@ -7,12 +7,20 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from leakbench.component import Component, parameters
 from leakbench.errors import Skip, UsageError
+
+
+class Record(NamedTuple):
+    """What a library knows from its own training."""
+
+    predictions: Any = None
+    """For the training rows, where they equal what `predict` would give."""
+    internal_auc: float | None = None
 
 
 class Learner:
@@ -47,10 +55,9 @@ class Learner:
     def threads(self, count: int) -> AbstractContextManager[Any]:
         return nullcontext()
 
-    def fit(self, estimator: Any, X: Any, y: Any) -> dict[str, float]:
-        """Fit, and return any scores that only the library can know."""
+    def fit(self, estimator: Any, X: Any, y: Any) -> Record:
         estimator.fit(X, y)
-        return {}
+        return Record()
 
     def predict_options(self, threads: int) -> dict[str, Any]:
         return {}
@@ -69,7 +76,7 @@ class HistGradientBoosting(Learner):
 
         return threadpool_limits(count, user_api="openmp") if count > 1 else nullcontext()
 
-    def fit(self, estimator: Any, X: Any, y: Any) -> dict[str, float]:
+    def fit(self, estimator: Any, X: Any, y: Any) -> Record:
         if any(X[name].nunique() > estimator.max_bins for name in _categories(X)):
             raise Skip(f"scikit-learn takes at most {estimator.max_bins} levels in a column")
         return super().fit(estimator, X, y)
@@ -121,6 +128,22 @@ class LightGBM(Learner):
         layout = {} if model.params.get("force_row_wise") else {"force_col_wise": True}
         return {"n_jobs": threads, "verbosity": -1, "deterministic": True} | layout
 
+    def fit(self, estimator: Any, X: Any, y: Any) -> Record:
+        """Keep the scores that it holds at the end: predicting again would add a third."""
+        kept = []
+
+        def keep(predictions: Any, _: Any) -> tuple[str, float, bool]:
+            kept.append(predictions.copy())
+            return "", 0.0, False
+
+        def after_round(state: Any) -> None:
+            if state.iteration == state.end_iteration - 1:
+                state.model.eval_train(keep)
+
+        is_plain = estimator.boosting_type == "gbdt" and estimator.objective is None
+        estimator.fit(X, y, callbacks=[after_round] if is_plain else [])
+        return Record(kept[0] if kept else None)
+
 
 class CatBoost(Learner):
     takes_categories = True
@@ -149,12 +172,12 @@ class CatBoost(Learner):
     def options(self, model: Component, threads: int, native: bool) -> dict[str, Any]:
         return {"thread_count": threads, "allow_writing_files": False}
 
-    def fit(self, estimator: Any, X: Any, y: Any) -> dict[str, float]:
+    def fit(self, estimator: Any, X: Any, y: Any) -> Record:
         with Path(os.devnull).open("w") as nowhere:
             estimator.fit(X, y, cat_features=_categories(X) or None, log_cout=nowhere)
         # Unlike predict, its own record scores the rows on the statistics that it trained with.
         recorded = estimator.get_evals_result().get("learn", {}).get("AUC")
-        return {"train_internal_auc": recorded[-1]} if recorded else {}
+        return Record(internal_auc=recorded[-1] if recorded else None)
 
     def predict_options(self, threads: int) -> dict[str, Any]:
         return {"thread_count": threads}

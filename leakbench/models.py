@@ -49,19 +49,22 @@ def fit_model(model: Component, train: Features, seed: int, threads: int) -> Fit
     # A rare class may have no training row, and some libraries want labels without gaps.
     seen, y = np.unique(rows.y, return_inverse=True) if rows.classes else (None, rows.y)
     with learner.threads(threads):
-        scores = learner.fit(estimator, prepare(X), y)
+        record = learner.fit(estimator, prepare(X), y)
 
     def predict(features: Features) -> Floats:
-        with learner.threads(threads):
-            X = prepare(features.table())
-            values = _raw_prediction(estimator, X, rows.task, learner.predict_options(threads))
+        values = record.predictions if features is train else None
+        if values is None:
+            with learner.threads(threads):
+                X = prepare(features.table())
+                values = _raw_prediction(estimator, X, rows.task, learner.predict_options(threads))
         if rows.task != "multiclass":
             return values[:, -1] if values.ndim == 2 else values
         chances = np.zeros((len(values), len(rows.classes)))
-        chances[:, seen] = values
+        chances[:, seen] = values if values.ndim == 2 else np.c_[1 - values, values]
         return chances
 
-    return Fitted(predict, scores)
+    internal = record.internal_auc
+    return Fitted(predict, {} if internal is None else {"train_internal_auc": internal})
 
 
 def _preparation(model: Component, estimator: Any, X: Any, task: Task) -> Callable[[Any], Any]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from lightgbm import LGBMClassifier
+from lightgbm import LGBMClassifier, LGBMRegressor
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.model_selection import KFold, train_test_split
@@ -11,6 +11,7 @@ from sklearn.preprocessing import StandardScaler
 
 import leakbench
 from tests import oracle
+from tests.tables import sales
 
 ROWS, LEVELS, SEED = 200, 40, 3
 SIZE = f"data.rows={ROWS} data.cardinality={LEVELS} seed={SEED}"
@@ -76,3 +77,19 @@ def test_a_single_level_trains_on_catboost():
         "data.cardinality=1 data.rows=50 encoder=naive,native model=catboost seed=0"
     )
     assert list(result.runs.valid_auc) == [0.5, 0.5]
+
+
+@pytest.mark.parametrize("target", ["sold", "grade", "revenue"])
+def test_lightgbms_train_score_is_that_of_predict(target):
+    frame = sales(rows=600)[["region", "shop_id", "price", target]]
+    frame.assign(price=frame.price.mask(frame.index % 9 == 0)).to_csv("sales.csv", index=False)
+    sweep = f"data=file data.path=sales.csv data.target={target} split=none encoder=native seed=0"
+    ours = leakbench.run(f"{sweep} model=lightgbm model.n_estimators=30").runs.iloc[0]
+    table = leakbench.read_table("sales.csv", target)
+    kind = LGBMRegressor if target == "revenue" else LGBMClassifier
+    model = kind(n_estimators=30, learning_rate=0.05, verbosity=-1, n_jobs=1).fit(table.X, table.y)
+    if target == "revenue":
+        assert ours.train_r2 == pytest.approx(model.score(table.X, table.y), abs=1e-9)
+    else:
+        expected = log_loss(table.y, model.predict_proba(table.X))
+        assert ours.train_logloss == pytest.approx(expected, abs=1e-9)
