@@ -9,6 +9,7 @@ from typing import Any
 
 SEED_NAMES = ("seed", "random_seed", "random_state")
 SEED_PLACEHOLDER = "${seed}"
+_resolve_once = cache(pkgutil.resolve_name)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +41,9 @@ class Component:
 
     def load(self, target: str | None = None) -> Any:
         path = target or self.target
-        return self.shipped.get(path) or pkgutil.resolve_name(path)
+        # A plug-in may have been edited since it was last looked up.
+        resolve = _resolve_once if path.startswith("leakbench.") else pkgutil.resolve_name
+        return self.shipped.get(path) or resolve(path)
 
     def takes_seed(self) -> bool:
         return bool(seed_name(self.load())) or SEED_PLACEHOLDER in self.identity

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 import unicodedata
+from codecs import BOM_UTF8
 from collections import Counter
 from dataclasses import dataclass
 from itertools import islice
@@ -128,7 +129,8 @@ def _read_workbook(path: Path, anchor: str) -> Cells:
     return Cells(_tidy(rows.iloc[start + 1 :], list(rows.iloc[start])))
 
 
-def _read_text(path: Path, anchor: str) -> Cells:
+def _as_utf8(path: Path) -> tuple[bytes, str]:
+    """The content, and the encoding that it had."""
     with get_handle(path, "rb", compression="infer", is_text=False) as opened:
         raw = opened.handle.read(MAX_BYTES + 1)
     _check_size(len(raw))
@@ -137,13 +139,21 @@ def _read_text(path: Path, anchor: str) -> Cells:
     decoded = min(readings, key=lambda r: "utf_8" not in r.could_be_from_charset, default=None)
     if decoded is None:
         raise UsageError("It is not text in a known encoding. Save it as CSV in UTF-8.")
-    raw = decoded.output()
+    if "utf_8" in decoded.could_be_from_charset:
+        return raw.removeprefix(BOM_UTF8), "utf_8"
+    return decoded.output(), decoded.encoding
+
+
+def _read_text(path: Path, anchor: str) -> Cells:
+    raw, encoding = _as_utf8(path)
     lines = list(islice(io.TextIOWrapper(io.BytesIO(raw), "utf-8", newline=""), _HEADER_WITHIN))
     separator, start, header, body = _find_header(lines, anchor)
 
-    content = raw[len("".join(lines[:body]).encode()) :] + b"\n"
-    if f'{separator} "' in lines[start]:  # to Arrow, a quote after a space is an ordinary character
-        content = content.replace(f'{separator} "'.encode(), f'{separator}"'.encode())
+    # To Arrow, a quote after a space is an ordinary character.
+    spaced, start_of_rows = f'{separator} "', len("".join(lines[:body]).encode())
+    content: Any = memoryview(raw)[start_of_rows:] or b"\n"
+    if spaced in lines[start]:
+        content = bytes(content).replace(spaced.encode(), f'{separator}"'.encode())
 
     ragged: list[Any] = []
 
@@ -170,7 +180,6 @@ def _read_text(path: Path, anchor: str) -> Cells:
     rows = table.to_pandas()
     if raw.count(b"\n") > body + len(rows):
         _refuse_swallowed_rows(rows, separator, raw)
-    encoding = "utf_8" if "utf_8" in decoded.could_be_from_charset else decoded.encoding
     return Cells(_tidy(rows, header), separator, raw.endswith((b"\n", b"\r")), encoding)
 
 

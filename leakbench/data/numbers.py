@@ -6,6 +6,7 @@ from typing import Literal
 
 import pandas as pd
 import pyarrow as pa
+from pyarrow.compute import match_substring_regex
 
 from leakbench.arrays import Floats, Mask
 
@@ -26,7 +27,9 @@ def _grammar(mark: Mark) -> str:
 
 
 def is_number(texts: pd.Series, mark: Mark) -> Mask:
-    return texts.str.fullmatch(_grammar(mark)).to_numpy(bool)
+    # Straight to Arrow: pandas would first parse the long pattern in Python, on every call.
+    found = match_substring_regex(pa.array(texts, pa.large_string()), f"^{_grammar(mark)}$")
+    return found.to_numpy(zero_copy_only=False)
 
 
 def decimal_marks(columns: Iterable[pd.Series]) -> set[Mark]:
