@@ -1,5 +1,10 @@
 """Every packaged config runs, at a small size."""
 
+import subprocess
+import sys
+from pathlib import Path
+
+import lightgbm
 import pytest
 
 import leakbench
@@ -83,3 +88,15 @@ def test_without_a_gpu_catboost_says_so(cli):
     done = cli("run model=catboost +model.task_type=GPU")
     assert done.status == 2
     assert "finds no GPU" in done.err
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="names a Linux library")
+def test_a_missing_openmp_library_is_named_before_any_fit(write):
+    (library,) = Path(lightgbm.__file__).parent.glob("lib/*.so")
+    copy = write("lightgbm/__init__.py", "").parent / "lib" / library.name
+    copy.parent.mkdir()
+    copy.write_bytes(library.read_bytes().replace(b"libgomp.so.1", b"libgomp.so.9"))
+    command = [sys.executable, "-m", "leakbench", "reproduce"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 2
+    assert done.stderr.startswith("error: LightGBM needs the OpenMP library")

@@ -1,9 +1,7 @@
 """A user's table as cells of text, however it was saved. Nothing here interprets a value."""
 
-import csv
 import io
 import re
-import unicodedata
 from codecs import BOM_UTF8
 from collections import Counter
 from dataclasses import dataclass
@@ -17,12 +15,12 @@ from charset_normalizer import from_bytes
 from pandas.io.common import get_handle
 from pyarrow import csv as arrow_csv
 
-from leakbench.errors import UsageError, suggest
+from leakbench.data.headers import find_header, header_row, no_header
+from leakbench.errors import UsageError
 
 MAX_BYTES = 2_000_000_000
 MAX_COLUMNS = 5_000
 _ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp932", "gb18030"]
-_SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 50  # lines
 
 
@@ -38,20 +36,6 @@ class Cells:
     """The columns that the format itself declares to be categories."""
     target: str = ""
     """The target that the source names."""
-
-
-def column_key(name: object) -> str:
-    """A column's name, whatever its letter case, spacing and Unicode form."""
-    return re.sub(r"[\s_]+", "_", unicodedata.normalize("NFKC", str(name)).strip().casefold())
-
-
-def find_column(name: object, columns: Any) -> str:
-    if str(name) in columns:
-        return str(name)
-    found = [column for column in columns if column_key(column) == column_key(name)]
-    if len(found) != 1:
-        raise UsageError(f"There is no column {str(name)!r}. {suggest(name, found or columns)}")
-    return found[0]
 
 
 def read_cells(path: Path, anchor: str) -> Cells:
@@ -119,11 +103,11 @@ def _read_workbook(path: Path, anchor: str) -> Cells:
             .tolist()
             for sheet in book.sheet_names
         }
-        starts = {s: i for s, top in tops.items() if (i := _header_row(top, anchor)) is not None}
+        starts = {s: i for s, top in tops.items() if (i := header_row(top, anchor)) is not None}
         if len(starts) > 1:
             raise UsageError(f"The sheets {', '.join(starts)} all have {anchor!r}. Keep one.")
         if not starts:
-            raise _no_header(anchor, [row for top in tops.values() for row in top])
+            raise no_header(anchor, [row for top in tops.values() for row in top])
         ((sheet, start),) = starts.items()
         rows = pd.read_excel(book, sheet, header=None, dtype=str, na_filter=False)
     return Cells(_tidy(rows.iloc[start + 1 :], list(rows.iloc[start])))
@@ -147,7 +131,7 @@ def _as_utf8(path: Path) -> tuple[bytes, str]:
 def _read_text(path: Path, anchor: str) -> Cells:
     raw, encoding = _as_utf8(path)
     lines = list(islice(io.TextIOWrapper(io.BytesIO(raw), "utf-8", newline=""), _HEADER_WITHIN))
-    separator, start, header, body = _find_header(lines, anchor)
+    separator, start, header, body = find_header(lines, anchor)
 
     # To Arrow, a quote after a space is an ordinary character.
     spaced, start_of_rows = f'{separator} "', len("".join(lines[:body]).encode())
@@ -195,53 +179,6 @@ def _refuse_swallowed_rows(rows: pd.DataFrame, separator: str, raw: bytes) -> No
                     f"A quote on line {line}, before {first[:30]!r}, is not closed there, so the "
                     "next rows would become part of that cell. Close or remove it."
                 )
-
-
-def _find_header(lines: list[str], anchor: str) -> tuple[str, int, list[str], int]:
-    """The separator, the header's line, its cells, and the line after it."""
-    found, widest = [], list[list[str]]()
-    for separator in _SEPARATORS:
-        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-        rows, ends = [], [0]
-        for row in reader:
-            rows.append(row)
-            ends.append(reader.line_num)
-        widest = max(widest, rows, key=lambda rows: sum(map(len, rows)))
-        if (i := _header_row(rows, anchor)) is not None:
-            found.append((separator, ends[i], rows[i], ends[i + 1]))
-    if not found:
-        raise _no_header(anchor, widest)
-    return max(found, key=lambda candidate: len(candidate[2]))
-
-
-def _header_row(rows: list[list[str]], anchor: str) -> int | None:
-    """A title may name the anchor too, but fills fewer cells. So may a later row of data."""
-    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
-    named = [i for i, row in enumerate(rows) if column_key(anchor) in map(column_key, row)]
-    # A header may lack the name of an index column.
-    fullest = max((filled[i] for i in named), default=0)
-    best = next((i for i in named if filled[i] + (not rows[i][0].strip()) >= fullest), None)
-    if best is None or max(filled[:best], default=0) < filled[best]:
-        return best
-    is_data = _holds_numbers(rows[best]) or any(rows[i] != rows[best] for i in named)
-    return None if is_data else best
-
-
-def _holds_numbers(row: list[str]) -> bool:
-    return any(re.fullmatch(r"[-+]?[\d.,]+", cell.strip()) for cell in row)
-
-
-def _no_header(anchor: str, rows: list[list[str]]) -> UsageError:
-    filled = [[cell.strip() for cell in row if cell.strip()] for row in rows]
-    if not any(filled):
-        return UsageError("The file is empty.")
-    first = next(row for row in filled if len(row) > max(map(len, filled)) / 2)
-    if _holds_numbers(first):
-        return UsageError(
-            f"There seems to be no header: no row names {anchor!r}, and the first holds values "
-            f"({', '.join(first[:4])}, ...). Add a row of column names."
-        )
-    return UsageError(f"No header has a column {anchor!r}. {suggest(anchor, first)}")
 
 
 def _ragged(row: Any, raw: bytes, header_line: int) -> UsageError:

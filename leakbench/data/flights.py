@@ -6,8 +6,9 @@ from pathlib import Path
 import pandas as pd
 
 from leakbench.data.dataset import Dataset
-from leakbench.data.files import find_column, read_cells
+from leakbench.data.files import read_cells
 from leakbench.data.frames import from_frame
+from leakbench.data.headers import find_column
 from leakbench.data.sources import rdataset
 from leakbench.limits import Rows
 

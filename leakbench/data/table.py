@@ -11,8 +11,9 @@ from leakbench.arrays import Array, Floats, Ints, Task
 from leakbench.data import ids
 from leakbench.data.columns import TextColumn, usual_mark
 from leakbench.data.dataset import Dataset
-from leakbench.data.files import Cells, find_column
+from leakbench.data.files import Cells
 from leakbench.data.frames import MISSING, as_categories, from_frame
+from leakbench.data.headers import find_column
 from leakbench.encoders.targets import read_target
 from leakbench.errors import UsageError
 from leakbench.limits import MAX_ROWS, Between

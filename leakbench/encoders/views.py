@@ -19,7 +19,7 @@ class Sums(NamedTuple):
     """One quantity, summed for each cell."""
 
     own: Floats
-    """Over the cell's own rows."""
+    """Over the cell's own rows, or its unit's where the view needs no more. Only it reads this."""
     seen: Floats
     """Over the rows of its level that it may see."""
 
@@ -101,11 +101,11 @@ class _OtherFolds(View):
 
     def sums(self, values: Floats | None) -> Sums:
         own = _tally(self.cell_of_row, values, self.shape[0] * self.shape[1]).reshape(self.shape)
-        return Sums(own, own.sum(axis=0) - own)
+        per_unit = own.sum(axis=1, keepdims=True)
+        return Sums(per_unit, np.subtract(own.sum(axis=0), own, out=own))
 
     def pool(self, own: Floats) -> Any:
-        per_unit = own.sum(axis=1, keepdims=True)
-        return per_unit.sum() - per_unit
+        return own.sum() - own
 
     def across_levels(self, term: Term, *sums: Sums) -> Any:
         return term(*(each.seen for each in sums)).sum(axis=1, keepdims=True)

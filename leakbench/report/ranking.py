@@ -7,14 +7,13 @@ import numpy as np
 
 from leakbench.data.dataset import Dataset
 from leakbench.profile import giveaways, is_sorted_by_label, profile_columns
+from leakbench.report.charts import title
 from leakbench.report.console import number, say, show_table
 from leakbench.report.pipeline import pipeline_code
 from leakbench.results.folder import add_files
 from leakbench.results.ranking import Place, Ranking
 from leakbench.sweep.plan import Entry
 from leakbench.sweep.result import Result
-
-TITLES = {"logloss": "log loss", "rmse": "RMSE", "auc": "AUC", "r2": "R2"}
 
 
 def show_understanding(data: Dataset, first: Entry) -> None:
@@ -34,7 +33,7 @@ def show_understanding(data: Dataset, first: Entry) -> None:
         say("The rows are sorted by the label. Shuffle them for any tool that does not.", "yellow")
     for name, (metric, score) in giveaways(data).items():
         say(
-            f"{name} alone predicts the target almost perfectly ({TITLES[metric]} {score:.3f}). "
+            f"{name} alone predicts the target almost perfectly ({title(metric)} {score:.3f}). "
             "If it is known only afterwards, --drop it.",
             "yellow",
         )
@@ -52,8 +51,8 @@ def _task(data: Dataset) -> str:
 
 
 def show_ranking(ranking: Ranking) -> None:
-    loss = TITLES[ranking.loss]
-    header = ["encoder", "train", "valid", TITLES[ranking.score], "fit s", "against the best", ""]
+    loss = title(ranking.loss)
+    header = ["encoder", "train", "valid", title(ranking.score), "fit s", "against the best", ""]
     for learner in dict.fromkeys(place.learner for place in ranking.places):
         rows = [
             [

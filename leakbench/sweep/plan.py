@@ -6,19 +6,18 @@ from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any
 
-from leakbench.component import Component, leaves
-from leakbench.data.splits import training_size
+from leakbench.component import Component
 from leakbench.errors import UsageError, suggest
-from leakbench.learners import learner_for
 from leakbench.limits import MAX_TRIALS, SEED
 from leakbench.sweep.catalog import BUILT_IN, Catalog, interpolate
+from leakbench.sweep.checks import check_together, check_windows, why_it_cannot_work
+from leakbench.sweep.experiments import read_experiment
 from leakbench.sweep.overrides import Override, Overrides, literal, parse
 from leakbench.sweep.plugins import MissingExtra, Plugins
 from leakbench.sweep.variants import Option, needs_interpolation
 from leakbench.trial import GROUPS, Setting
 
 NO_EXPERIMENT = "custom"
-_EXPERIMENT_KEYS = ("sweep", "arms", "published")
 
 
 @dataclass(frozen=True)
@@ -64,7 +63,8 @@ class Planner:
         user = {key: literal(key, value) for key, value in (literals or {}).items()}
         user |= self._parse(overrides)
         names = user.pop("experiment").values if "experiment" in user else experiments
-        plan = Plan({str(name): self._experiment(name) for name in names} or {NO_EXPERIMENT: {}})
+        configs = {str(name): read_experiment(self._catalog, name) for name in names}
+        plan = Plan(configs or {NO_EXPERIMENT: {}})
         arms = [
             (name, arm, layer if "encoder" in user else self._installed(layer, plan))
             for name, config in plan.experiments.items()
@@ -78,10 +78,11 @@ class Planner:
         for experiment, arm, layer in arms:
             seeds = _seeds(layer["seed"])
             for setting, keys in self._settings(layer):
-                if reason := _why_it_cannot_work(setting):
+                if reason := why_it_cannot_work(setting):
                     plan.skipped[pair_name(setting)] = reason
                     continue
-                _check_windows(setting, seeds)
+                check_together(setting)
+                check_windows(setting, seeds)
                 effective |= keys
                 same = (experiment, setting.identity, *(p.name for p in setting.parts.values()))
                 entry = Entry(experiment, arm or pair_name(setting), setting, seeds)
@@ -111,26 +112,6 @@ class Planner:
                 if first in self._catalog.load(f"{group}/{option}"):
                     return f"Did you mean '{group}.{first}'?"
         return suggest(key, ["experiment", *GROUPS, "seed"])
-
-    def _experiment(self, name: Any) -> dict[str, Any]:
-        self._catalog.file("experiment", name)
-        config = self._catalog.load(f"experiment/{name}")
-        for key in config.keys() - set(_EXPERIMENT_KEYS):
-            hint = suggest(key, _EXPERIMENT_KEYS)
-            raise UsageError(f"experiment/{name}.yaml has an unknown key {key!r}. {hint}")
-        arms = config.get("arms", {})
-        lines = [config.get("sweep", ""), *arms.values()] if isinstance(arms, dict) else [None]
-        if not all(isinstance(line, str) for line in lines):
-            raise UsageError(
-                f"In experiment/{name}.yaml, `sweep` and each named entry of `arms` must be one "
-                "line of overrides, such as: encoder=naive,kfold model=identity"
-            )
-        if "published" in config and not _is_published_table(config["published"]):
-            raise UsageError(
-                f"In experiment/{name}.yaml, `published` needs `figures`, with numbers by arm and "
-                "metric, such as: {figures: {naive: {train_auc: 0.8}}}"
-            )
-        return config
 
     def _arms(self, config: dict[str, Any], user: Overrides) -> Iterator[tuple[str, Overrides]]:
         """Each arm's overrides, over the experiment's and under the user's."""
@@ -216,7 +197,7 @@ class Planner:
             ]
             for chosen in product(*groups):
                 parts = self._interpolated([part for part, _ in chosen])
-                yield _checked(Setting(*parts)), set().union(*(keys for _, keys in chosen))
+                yield Setting(*parts), set().union(*(keys for _, keys in chosen))
 
     def _interpolated(self, parts: list[Component]) -> list[Component]:
         if not any(map(needs_interpolation, parts)):
@@ -253,12 +234,6 @@ def pair_name(setting: Setting) -> str:
     return f"{setting.encoder.name} + {setting.model.name}"
 
 
-def _is_published_table(published: Any) -> bool:
-    figures = published.get("figures") if isinstance(published, dict) else None
-    by_arm = isinstance(figures, dict) and all(isinstance(arm, dict) for arm in figures.values())
-    return by_arm and all(isinstance(value, int | float) for _, value in leaves(figures))
-
-
 def _merged(first: Entry, second: Entry, named_arm: str) -> Entry:
     arm = named_arm if named_arm and first.arm == pair_name(first.setting) else first.arm
     return replace(first, arm=arm, seeds=tuple(sorted({*first.seeds, *second.seeds})))
@@ -268,34 +243,3 @@ def _seeds(override: Override) -> tuple[int, ...]:
     for seed in override.values:
         SEED.check("seed", seed)
     return tuple(sorted(override.values))
-
-
-def _why_it_cannot_work(setting: Setting) -> str | None:
-    is_native = setting.encoder.target == "leakbench.features.Native"
-    if is_native and not learner_for(setting.model).takes_categories:
-        return f"{setting.model.name} cannot take a raw categorical column"
-    return None
-
-
-def _check_windows(setting: Setting, seeds: tuple[int, ...]) -> None:
-    """Where the seed picks a window, one that came twice would make the intervals too narrow."""
-    if setting.split.target.endswith("splits.by_time"):
-        origins = setting.split.params["origins"]
-        if len({seed % origins for seed in seeds}) < len(seeds):
-            raise UsageError(
-                f"These seeds repeat one of the {origins} time windows. Use seed=range(0,N) with "
-                "split.origins=N."
-            )
-
-
-def _checked(setting: Setting) -> Setting:
-    """Refuse values that are possible one by one, but not together."""
-    needs_a_column = setting.split.target.endswith(("splits.by_group", "splits.by_time"))
-    if needs_a_column and setting.data.takes_seed():
-        raise UsageError(f"split={setting.split.name} needs a real table, such as data=file.")
-    rows, test_size = setting.data.params.get("rows"), setting.split.params.get("test_size")
-    if setting.data.is_builtin and setting.split.is_builtin and rows and test_size:
-        training, folds = training_size(rows, test_size), setting.encoder.params.get("cv")
-        if isinstance(folds, int) and folds > training:
-            raise UsageError(f"encoder.cv={folds} is more folds than the {training} training rows.")
-    return setting

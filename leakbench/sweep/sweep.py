@@ -125,7 +125,11 @@ class Sweep:
 
     def _runs(self, entries: list[Entry], finished: list[Outcome]) -> Runs:
         names = {name for outcome in finished for name in outcome.scores}
-        names |= {name.replace("train_", "valid_") for name in names if _rank(name)[0] < 9}
+        names |= {
+            name.replace("train_", "valid_")
+            for name in names
+            if _rank(name)[0] < len(_METRIC_ORDER)
+        }
         return Runs(
             [self.naming.keys(entry) for entry in entries],
             np.repeat(np.arange(len(entries)), np.array([len(e.seeds) for e in entries], int)),
@@ -162,9 +166,10 @@ class Sweep:
         }
 
 
-def _rank(score: str) -> tuple[int, str]:
+def _rank(score: str) -> tuple[int, bool, str]:
+    """The tasks' own metrics first, then any others, and `overlap` last."""
     metric = score.partition("_")[2]
-    return (_METRIC_ORDER.index(metric) if metric in _METRIC_ORDER else 9 + (not metric), score)
+    return (*_METRIC_ORDER, metric).index(metric), not metric, score
 
 
 def _failures_csv(failures: list[Failure]) -> str:
