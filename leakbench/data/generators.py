@@ -62,7 +62,7 @@ def effects(
         _coin(random, chance),
         {"cat": _column(codes, cardinality)},
         {"x": x} if strength else {},
-        truth={"bayes": chance, "level_mean": level_mean / weights.sum()},
+        truth={"bayes": chance, "level_mean": np.asarray(level_mean) / weights.sum()},
     )
 
 

@@ -138,7 +138,7 @@ def _excess_auc(rows: Array, hits: Array) -> float:
     return float(hits @ (np.cumsum(misses) - misses / 2) / pairs - 0.5) if pairs else 0.0
 
 
-def _tree_auc(rows: Floats, hits: Floats, test_rows: Floats, test_hits: Floats) -> float:
+def _tree_auc(rows: Array, hits: Array, test_rows: Array, test_hits: Array) -> float:
     """In one dimension, a fully grown tree cuts the sorted values into leaves of a few rows."""
     leaf = np.maximum(np.cumsum(rows) - 1, 0) // _LEAF_ROWS
     rates = np.bincount(leaf, hits) / np.maximum(np.bincount(leaf, rows), 1)

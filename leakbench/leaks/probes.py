@@ -135,7 +135,7 @@ class Examination:
         event = case.events[0]
         draws = event[self._labels_of[:, : case.training]]
         for codes in self._repeating_columns:
-            levels = [Levels(codes[: case.training], codes.max() + 1)]
+            levels = [Levels(codes[: case.training], int(codes.max()) + 1)]
             fits = (
                 Fit(Recipe(cv=10, m=0), levels, [""], Labels(y, "binary"), TrainingRows(y, seed))
                 for seed, y in enumerate(draws)
