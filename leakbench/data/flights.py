@@ -41,6 +41,6 @@ def _kaggle(path: Path) -> pd.DataFrame:
 
 def _new_york() -> pd.DataFrame:
     frame = rdataset("nycflights13", "flights")
-    frame["weekday"] = pd.to_datetime(frame[["year", "month", "day"]]).dt.dayofweek + 1
+    frame["weekday"] = pd.to_datetime(frame[["year", "month", "day"]]).dt.day_of_week + 1
     names = ["month", "day", "weekday", "carrier", "flight", "dest", "origin", "air_time"]
     return frame[[*names, "dep_time", "distance", "arr_delay"]].set_axis(_COLUMNS, axis=1)
