@@ -1,7 +1,8 @@
-"""Terminal output. All of it goes through `plain`, so a user's text is never read as markup."""
+"""Terminal output. A user's text is never read as markup, or as a control sequence."""
 
 import math
 import re
+import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -23,7 +24,11 @@ def plain(text: object, style: str = "") -> Text:
 
 
 def say(text: object = "", style: str = "", *, stderr: bool = False) -> None:
-    Console(stderr=stderr).print(plain(text, style), soft_wrap=True)
+    """A single line wraps between words. Several lines, such as code, are printed as they are."""
+    console, text = Console(stderr=stderr), visible(text)
+    if console.is_terminal and "\n" not in text:
+        text = textwrap.fill(text, console.width, break_long_words=False, break_on_hyphens=False)
+    console.print(Text(text, style), soft_wrap=True)
 
 
 def show_table(

@@ -44,8 +44,9 @@ def _attempt(trial: Trial, threads: int) -> Outcome:
     setting, seed, table, only_hash_data = trial
     named = named_files(setting)
     reads = watch() if any(map(is_plugin, setting.parts.values())) else None
-    start = time.perf_counter()
     try:
+        setting.encoder.load(), setting.model.load()  # importing is no part of a trial's time
+        start = time.perf_counter()
         data = draw(setting.data, seed) if table is None else table
         if only_hash_data:
             return Outcome(data_digest=data.digest)
