@@ -1,5 +1,6 @@
-"""Array types, and two small NumPy tools that the statistics share."""
+"""Array types, and the small numeric tools that all layers share."""
 
+import random
 import threading
 from typing import Any, Literal
 
@@ -33,3 +34,9 @@ def legacy_random(seed: int | None) -> np.random.RandomState:
         _per_thread.random = np.random.RandomState()
     _per_thread.random.seed(seed)
     return _per_thread.random
+
+
+def seed_global_generators(seed: int) -> None:
+    """Makes a user's code repeatable even where it takes no seed."""
+    random.seed(seed)
+    np.random.seed(seed)

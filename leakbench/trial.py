@@ -1,11 +1,11 @@
 """One trial: (data, split, encoder, model, seed) -> scores. This is all that leakbench measures."""
 
-import random
 from dataclasses import dataclass
 
 import numpy as np
 
 from leakbench import metrics
+from leakbench.arrays import seed_global_generators
 from leakbench.component import Component
 from leakbench.data.dataset import Dataset
 from leakbench.encoders.recipe import Recipe
@@ -36,7 +36,7 @@ class Setting:
 
 def run_trial(setting: Setting, data: Dataset, seed: int, threads: int = 1) -> Scores:
     """Split, encode, fit and score. The number of threads changes no result."""
-    _seed_global_generators(seed)
+    seed_global_generators(seed)
     train_rows, valid_rows = setting.split.build(seed, data)
     encoder = setting.encoder.build(seed)
     train, valid = encode(encoder, data.take(train_rows), data.take(valid_rows))
@@ -64,7 +64,7 @@ def draw(data: Component, seed: int) -> Dataset:
         return built if isinstance(built, Dataset) else built.dataset()
     from leakbench.data.frames import from_generator
 
-    _seed_global_generators(seed)
+    seed_global_generators(seed)
     output = data.build(seed)
     return output if isinstance(output, Dataset) else from_generator(output)
 
@@ -77,9 +77,3 @@ def _against_truth(valid: Features, is_target_encoded: bool) -> Scores:
     if "level_mean" in truth and len(valid.rows) and is_target_encoded:
         scores["valid_level_rmse"] = metrics.rmse(truth["level_mean"], valid.encoded[:, 0])
     return scores
-
-
-def _seed_global_generators(seed: int) -> None:
-    """Keeps a trial a pure function even where a plug-in takes no seed."""
-    random.seed(seed)
-    np.random.seed(seed)

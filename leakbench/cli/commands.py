@@ -67,11 +67,7 @@ def audit_command(arguments: Namespace) -> int:
     rows = read_rows(arguments.data, {name: getattr(arguments, name) for name in _READING})
     with find_subject(arguments.subject, arguments.config_dir) as subject:
         report = audit(subject, **rows, threshold=arguments.threshold, seed=arguments.seed)
-    say(
-        json.dumps(report.to_dict(), indent=1).replace(": NaN", ": null")
-        if arguments.json
-        else report
-    )
+    say(json.dumps(report.to_dict(), indent=1) if arguments.json else report)
     return 1 if report.leaks else 0
 
 

@@ -34,10 +34,7 @@ class Vocabulary:
 
     def lookup(self, column: Any) -> Ints:
         """Each row's code, or -1 for a level that the training rows did not have."""
-        if len(column) <= _FEW_ROWS and _KINDS.get(self.values.inferred_type) in (
-            "text",
-            "numbers",
-        ):
+        if len(column) <= _FEW_ROWS and _kind(self.values) in ("text", "numbers"):
             # Serving: a few known values are found in microseconds. All else goes the long way.
             with suppress(KeyError, InvalidIndexError):
                 places = [self.values.get_loc(column[i]) for i in range(len(column))]

@@ -1,5 +1,6 @@
 """What an audit reports."""
 
+import math
 import textwrap
 from dataclasses import asdict, dataclass
 from enum import StrEnum
@@ -80,7 +81,8 @@ class Report:
         return any(finding.severity == "leak" for finding in self.findings)
 
     def to_dict(self) -> dict[str, Any]:
-        return {"leaks": self.leaks, **asdict(self)}
+        """Ready for JSON, which has no NaN: an undefined score is None."""
+        return {"leaks": self.leaks, **asdict(self, dict_factory=_without_nan)}
 
     def __repr__(self) -> str:
         lines = ["LEAK" if self.leaks else f"Clean: no leak of {self.threshold:g} AUC or more."]
@@ -102,6 +104,10 @@ class Report:
                 f"  {price.replaced:<10.4f} with leakbench.TargetEncoder in its place",
             ]
         return "\n".join([*lines, "", *(line for note in self.notes for line in _wrapped(note))])
+
+
+def _without_nan(fields: list[tuple[str, Any]]) -> dict[str, Any]:
+    return {k: None if isinstance(v, float) and math.isnan(v) else v for k, v in fields}
 
 
 def _wrapped(text: str) -> list[str]:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from leakbench.arrays import seed_global_generators
 from leakbench.errors import UsageError, cause_of
 from leakbench.leaks.output import Output, read_output
 
@@ -111,8 +112,7 @@ def running(action: str) -> Iterator[None]:
 def _seeded(seed: int) -> Iterator[None]:
     """A subject without a seed of its own gives a repeatable audit all the same."""
     states = random.getstate(), np.random.get_state()
-    random.seed(seed)
-    np.random.seed(seed)
+    seed_global_generators(seed)
     try:
         yield
     finally:
