@@ -9,8 +9,9 @@ from leakbench.data.dataset import Dataset
 from leakbench.encoders.encoding import Fit
 from leakbench.encoders.labels import Labels
 from leakbench.encoders.levels import Levels
-from leakbench.encoders.recipe import Recipe
+from leakbench.encoders.recipe import Recipe, joint_positions
 from leakbench.encoders.schemes import TrainingRows
+from leakbench.transformers import as_matrix, declare_regression, fit_and_encode, side_by_side
 
 
 class Native:
@@ -27,6 +28,8 @@ class Features:
     encoded: Any
     """What the encoder made of the categorical columns: a dense or a sparse matrix."""
     native: bool = False
+    from_recipe: bool = False
+    """Whether leakbench's own encoder made them, so that they are mean labels."""
 
     def table(self) -> Any:
         """The numeric columns, then the categorical ones in their encoded or native form."""
@@ -34,12 +37,7 @@ class Features:
             from leakbench.data.frames import native_frame
 
             return native_frame(self.rows)
-        numeric = [values[:, None] for values in self.rows.numeric.values()]
-        if isinstance(self.encoded, np.ndarray):
-            return np.hstack([*numeric, self.encoded])
-        from scipy import sparse
-
-        return sparse.hstack([*map(sparse.csr_matrix, numeric), self.encoded], format="csr")
+        return side_by_side(list(self.rows.numeric.values()), self.encoded)
 
 
 def encode(encoder: Any, train: Dataset, valid: Dataset) -> tuple[Features, Features]:
@@ -61,37 +59,27 @@ def _with_recipe(recipe: Recipe, train: Dataset, valid: Dataset) -> tuple[Featur
     fit = Fit(
         recipe,
         [Levels(column.codes, column.size) for column in train.categorical.values()],
-        list(train.categorical),
         Labels(train.y, train.task, len(train.classes)),
         TrainingRows(train.y, recipe.random_state, groups, time),
+        joint_positions(recipe, list(train.categorical)),
     )
-    training = Features(train, fit.training_values())
+    training = Features(train, fit.training_values(), from_recipe=True)
     if not fit.train_mask.all():
         usable = np.flatnonzero(fit.train_mask)
         training = replace(training, rows=train.take(usable), encoded=training.encoded[usable])
     codes = [column.codes for column in valid.categorical.values()]
-    return training, Features(valid, fit.encoding().transform(codes))
+    return training, Features(valid, fit.encoding.transform(codes), from_recipe=True)
 
 
 def _with_transformer(encoder: Any, train: Dataset, valid: Dataset) -> tuple[Features, Features]:
     from leakbench.data.frames import text_frame
 
+    if train.task == "regression":
+        declare_regression(encoder)
     X, y = text_frame(train), train.y.copy()
-    if train.task == "regression" and getattr(encoder, "target_type", None) == "auto":
-        encoder.target_type = "continuous"  # scikit-learn would take whole prices for classes
-    if hasattr(encoder, "fit_transform"):
-        training = _matrix(encoder.fit_transform(X, y), len(train))
-    else:
-        encoder.fit(X, y)
-        training = _matrix(encoder.transform(X), len(train))
+    output = fit_and_encode(encoder, X, y, groups=train.groups, time=train.time)
+    training = as_matrix(output, len(train))
     if not len(valid):
         return Features(train, training), Features(valid, training[:0])
-    validation = _matrix(encoder.transform(text_frame(valid)), len(valid))
+    validation = as_matrix(encoder.transform(text_frame(valid)), len(valid))
     return Features(train, training), Features(valid, validation)
-
-
-def _matrix(output: Any, rows: int) -> Any:
-    matrix = output.tocsr() if hasattr(output, "tocsr") else np.asarray(output, dtype=np.float64)
-    if matrix.shape[0] != rows:
-        raise ValueError(f"The encoder returned {matrix.shape[0]} rows for {rows}.")
-    return matrix[:, None] if matrix.ndim == 1 else matrix

@@ -2,16 +2,17 @@
 
 import ctypes
 import inspect
+import json
 import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from leakbench.component import Component, parameters
+from leakbench.component import Component, leaves, parameters
 from leakbench.errors import Skip, UsageError
 
 
@@ -27,6 +28,8 @@ class Learner:
     """Any scikit-learn estimator."""
 
     takes_categories = False
+    is_known = True
+    """False for a user's own model, or another library's."""
     cost = 30
     """Rough time for a row, against `identity`. It only orders and batches the work."""
 
@@ -49,7 +52,7 @@ class Learner:
                 part._validate_params()
 
     def options(self, model: Component, threads: int, native: bool) -> dict[str, Any]:
-        """Constructor arguments that change no result."""
+        """Constructor arguments that make a fit quiet and repeatable. The config overrules them."""
         return {}
 
     def threads(self, count: int) -> AbstractContextManager[Any]:
@@ -63,6 +66,10 @@ class Learner:
         return {}
 
 
+class UnknownLearner(Learner):
+    is_known = False
+
+
 class IdentityLearner(Learner):
     cost = 1
 
@@ -70,6 +77,9 @@ class IdentityLearner(Learner):
 class HistGradientBoosting(Learner):
     takes_categories = True
     cost = 150
+
+    def options(self, model: Component, threads: int, native: bool) -> dict[str, Any]:
+        return {"early_stopping": False}  # left alone, it starts by itself above 10,000 rows
 
     def threads(self, count: int) -> AbstractContextManager[Any]:
         from threadpoolctl import threadpool_limits
@@ -186,10 +196,25 @@ class CatBoost(Learner):
 class XGBoost(Learner):
     takes_categories = True
     cost = 200
+    _SYNONYMS: ClassVar = {
+        "eta": "learning_rate",
+        "alpha": "reg_alpha",
+        "lambda": "reg_lambda",
+        "min_split_loss": "gamma",
+        "nthread": "n_jobs",
+        "seed": "random_state",
+    }
 
     def names(self, estimator: type) -> dict[str, str]:
-        # Its constructors hand most parameters up through **kwargs.
-        return {name: name for name in estimator().get_params()}
+        from xgboost import Booster
+
+        # Its constructors hand most parameters on through **kwargs, and a booster lists the rest.
+        configs = [
+            json.loads(Booster({"booster": kind, "num_feature": 1, "verbosity": 0}).save_config())
+            for kind in ("gbtree", "dart", "gblinear")
+        ]
+        listed = (path.rpartition(".")[2] for path, _ in leaves(configs) if "_param." in path)
+        return {name: name for name in (*estimator().get_params(), *listed)} | self._SYNONYMS
 
     def check(self, estimator: Any) -> None:
         from xgboost import Booster
@@ -210,13 +235,14 @@ _BY_PREFIX = {
     "catboost.": CatBoost(),
     "lightgbm.": LightGBM(),
     "sklearn.ensemble.HistGradientBoosting": HistGradientBoosting(),
+    "sklearn.": Learner(),
     "leakbench.models.Identity": IdentityLearner(),
 }
 
 
 def learner_for(model: Component) -> Learner:
     known = (learner for prefix, learner in _BY_PREFIX.items() if model.target.startswith(prefix))
-    return next(known, Learner())
+    return next(known, UnknownLearner())
 
 
 def _categories(X: Any) -> list[str]:

@@ -1,5 +1,6 @@
 """Fit a trial's model, and bring its predictions into the form that the metrics take."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
@@ -8,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from leakbench.arrays import Floats, Task, ratio
-from leakbench.component import Component
+from leakbench.centring import Centring
+from leakbench.component import Component, leaves
 from leakbench.data.dataset import Dataset
 from leakbench.errors import Skip
 from leakbench.features import Features
@@ -36,10 +38,11 @@ def for_task(model: Component, task: Task) -> Component:
 
 def fit_model(model: Component, train: Features, seed: int, threads: int) -> Fitted:
     """Where there is nothing to learn from, the prediction is the prior."""
-    rows, model, learner = train.rows, for_task(model, train.rows.task), learner_for(model)
+    rows, model = train.rows, for_task(model, train.rows.task)
+    learner = learner_for(model)
     prior = Fitted(partial(_prior, rows))
     if model.load() is Identity:
-        return Fitted(_identity) if train.encoded.shape[1] else prior
+        return _identity_model(train) if train.encoded.shape[1] else prior
     X = train.table()
     if not _varies(X) or np.ptp(rows.y) == 0:
         return prior
@@ -48,17 +51,21 @@ def fit_model(model: Component, train: Features, seed: int, threads: int) -> Fit
     prepare = _preparation(model, estimator, X, rows.task)
     # A rare class may have no training row, and some libraries want labels without gaps.
     seen, y = np.unique(rows.y, return_inverse=True) if rows.classes else (None, rows.y)
+    X = prepare(X)
+    centring = Centring.of(X, y) if may_centre(model, rows.task) else Centring()
     with learner.threads(threads):
-        record = learner.fit(estimator, prepare(X), y)
+        record = learner.fit(
+            estimator, centring.features(X), y - centring.label if centring.label else y
+        )
 
     def predict(features: Features) -> Floats:
         values = record.predictions if features is train else None
         if values is None:
             with learner.threads(threads):
-                X = prepare(features.table())
+                X = centring.features(prepare(features.table()))
                 values = _raw_prediction(estimator, X, rows.task, learner.predict_options(threads))
         if rows.task != "multiclass":
-            return values[:, -1] if values.ndim == 2 else values
+            return (values[:, -1] if values.ndim == 2 else values) + centring.label
         chances = np.zeros((len(values), len(rows.classes)))
         chances[:, seen] = values if values.ndim == 2 else np.c_[1 - values, values]
         return chances
@@ -67,10 +74,17 @@ def fit_model(model: Component, train: Features, seed: int, threads: int) -> Fit
     return Fitted(predict, {} if internal is None else {"train_internal_auc": internal})
 
 
+def may_centre(model: Component, task: Task) -> bool:
+    """Not under a loss, such as Poisson's, for which zero has a meaning."""
+    texts = [model.target, *(value for _, value in leaves(model.params) if isinstance(value, str))]
+    needs_zero = re.search("poisson|gamma|tweedie|mape|percent|log", " ".join(texts).lower())
+    return task == "regression" and learner_for(model).is_known and not needs_zero
+
+
 def _preparation(model: Component, estimator: Any, X: Any, task: Task) -> Callable[[Any], Any]:
     if task == "regression" and hasattr(estimator, "predict_proba"):
         raise Skip("the model is a classifier, and its config names no _regressor_")
-    densify = hasattr(X, "toarray") and not _accepts(estimator, "sparse")
+    densify = hasattr(X, "toarray") and not accepts(estimator, "sparse")
     if densify and X.shape[0] * X.shape[1] > MAX_DENSE_CELLS:
         raise Skip(f"the model needs a dense table, of over {MAX_DENSE_CELLS:,} cells")
     if learner_for(model).takes_categories and not densify:
@@ -87,18 +101,18 @@ def _preparation(model: Component, estimator: Any, X: Any, task: Task) -> Callab
 
     def filled(X: Any) -> Any:
         X = dense(X)
-        needed = np.isnan(X.sum()) and not _accepts(estimator, "allow_nan")
+        needed = np.isnan(X.sum()) and not accepts(estimator, "allow_nan")
         return imputer().transform(X) if needed else X
 
     if not model.traits.get("standardize"):
         return filled
-    from sklearn.preprocessing import StandardScaler
+    from leakbench.steps import Standardize
 
-    scaler = StandardScaler(with_mean=densify or isinstance(X, np.ndarray)).fit(filled(X))
+    scaler = Standardize().fit(filled(X))
     return lambda X: scaler.transform(filled(X))
 
 
-def _accepts(estimator: Any, kind: str) -> bool:
+def accepts(estimator: Any, kind: str) -> bool:
     if not hasattr(estimator, "__sklearn_tags__"):
         return False
     return getattr(estimator.__sklearn_tags__().input_tags, kind)
@@ -123,6 +137,16 @@ def _prior(train: Dataset, features: Features) -> Floats:
         return np.full(len(features.rows), train.y.mean())
     shares = np.bincount(train.y, minlength=len(train.classes)) / len(train)
     return np.tile(shares, (len(features.rows), 1))
+
+
+def _identity_model(train: Features) -> Fitted:
+    """Several whole numbers for a column spell its level, and their mean says nothing."""
+    encoded = train.encoded
+    values = encoded if isinstance(encoded, np.ndarray) else encoded.data
+    is_wide = encoded.shape[1] > len(train.rows.categorical)
+    if is_wide and not train.from_recipe and not (values % 1).any():
+        raise Skip("identity needs encoded values that are scores, and these only spell the level")
+    return Fitted(_identity)
 
 
 def _identity(features: Features) -> Floats:

@@ -55,7 +55,7 @@ def giveaways(data: Dataset) -> dict[str, tuple[str, float]]:
     labels, rows = Labels(data.y, data.task, len(data.classes)), TrainingRows(data.y, seed=0)
     metric, found = "r2" if data.task == "regression" else "auc", {}
     for name, levels in columns.items():
-        guess = Fit(Recipe(m=0.01), [levels], [name], labels, rows).training_values()
+        guess = Fit(Recipe(m=0.01), [levels], labels, rows).training_values()
         guess = guess if data.task == "multiclass" else guess[:, 0]
         score = metrics.score(data.task, data.y, guess)[metric]
         if metric == "r2" and name in data.numeric:  # bins blur a long tail

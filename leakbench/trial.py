@@ -8,7 +8,6 @@ from leakbench import metrics
 from leakbench.arrays import seed_global_generators
 from leakbench.component import Component
 from leakbench.data.dataset import Dataset
-from leakbench.encoders.recipe import Recipe
 from leakbench.features import Features, encode
 from leakbench.models import fit_model
 
@@ -54,7 +53,7 @@ def run_trial(setting: Setting, data: Dataset, seed: int, threads: int = 1) -> S
     if len(valid_rows) and not setting.data.takes_seed():
         # The seeds re-split one table. Intervals over them must allow for the shared rows.
         scores["overlap"] = len(valid_rows) / len(train_rows)
-    return scores | model.scores | _against_truth(valid, isinstance(encoder, Recipe))
+    return scores | model.scores | _against_truth(valid)
 
 
 def draw(data: Component, seed: int) -> Dataset:
@@ -69,11 +68,11 @@ def draw(data: Component, seed: int) -> Dataset:
     return output if isinstance(output, Dataset) else from_generator(output)
 
 
-def _against_truth(valid: Features, is_target_encoded: bool) -> Scores:
+def _against_truth(valid: Features) -> Scores:
     """The scores that need what only a generator knows."""
     truth, scores = valid.rows.truth, {}
     if "bayes" in truth and len(valid.rows):
         scores["valid_bayes_auc"] = metrics.auc(valid.rows.y, truth["bayes"])
-    if "level_mean" in truth and len(valid.rows) and is_target_encoded:
+    if "level_mean" in truth and len(valid.rows) and valid.from_recipe:
         scores["valid_level_rmse"] = metrics.rmse(truth["level_mean"], valid.encoded[:, 0])
     return scores

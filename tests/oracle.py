@@ -29,8 +29,23 @@ def anova(seen):
     return within, max(0.0, (between - (k - 1) * within) / scale)
 
 
-def encode(level, seen, prior, shrinkage="m_estimate", m=1.0, blend=0.5, midpoint=20, width=10):
+def pooled(level, seen, whole):
+    """Of `whole`, only three constants count: its mean and its two variances."""
+    seen, whole = ([row for row in rows if row[2] > 0] for rows in (seen, whole))
+    own, prior, (within, between) = [r for r in seen if r[0] == level], mean(whole), anova(whole)
+    if not own or between < 1e-20:
+        return prior
+    baseline = prior + (mean(seen) - prior) * within / (within + between)
+    value = prior + (mean(own) - baseline) * weight(own) / (weight(own) + within / between)
+    return min(max(value, 0), 1) if {y for _, y, _ in whole} <= {0, 1} else value
+
+
+def encode(
+    level, seen, prior, shrinkage="m_estimate", m=1.0, blend=0.5, midpoint=20, width=10, whole=None
+):
     """The value of `level`, given the (level, label, weight) rows that it may see."""
+    if shrinkage == "pooled":
+        return pooled(level, seen, whole or seen)
     seen = [row for row in seen if row[2] > 0]
     own = [row for row in seen if row[0] == level]
     if not own:
@@ -40,9 +55,6 @@ def encode(level, seen, prior, shrinkage="m_estimate", m=1.0, blend=0.5, midpoin
         trust = n / (n + m)
     elif shrinkage == "james_stein":
         trust = n / (n + variance(own) / variance(seen)) if variance(seen) > 1e-20 else 0
-    elif shrinkage == "pooled":
-        within, between = anova(seen)
-        trust = n / (n + within / between) if between > 1e-20 else 0
     elif shrinkage == "fixed":
         trust = blend
     else:

@@ -27,7 +27,7 @@ def test_every_model_runs_on_dense_sparse_and_native_columns():
             f"{SMALL} encoder=auto,onehot,native model=glob(*) model.iterations=20"
         )
     assert result.ok
-    assert set(result.skipped) == {"native + identity", "native + logistic"}
+    assert set(result.skipped) == {"native + identity", "native + logistic", "onehot + identity"}
     assert (result.runs.query("model != 'identity'").valid_auc > 0.6).all()
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 PACKAGE = Path(__file__).parents[1] / "leakbench"
 LAYERS = (
-    "__main__ cli __init__ api report sweep leaks results profile trial models learners features "
-    "metrics data encoders component limits arrays errors"
+    "__main__ cli __init__ api report sweep leaks results profile trial models steps learners "
+    "features transformers centring metrics data encoders component limits arrays errors"
 )
 
 

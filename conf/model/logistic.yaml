@@ -1,4 +1,4 @@
-# Logistic regression on standardised columns; ridge for a regression.
+# Logistic regression on standardised numbers; ridge for a regression.
 _target_: sklearn.linear_model.LogisticRegression
 _regressor_: sklearn.linear_model.Ridge
 _standardize_: true

@@ -64,9 +64,9 @@ def text_frame(data: Dataset) -> pd.DataFrame:
 
 
 def native_frame(data: Dataset) -> pd.DataFrame:
-    """Numeric and then category columns, named by position: boosters refuse many characters."""
+    """Numeric and then category columns. Boosters misread many names, so all go by number."""
     categories = [
-        pd.Categorical.from_codes(column.codes, column.level_names())
+        pd.Categorical.from_codes(column.codes, pd.RangeIndex(column.size))
         for column in data.categorical.values()
     ]
     columns = [*data.numeric.values(), *categories]

@@ -95,7 +95,7 @@ def _intercept(logits: Floats, share: float) -> float:
 
 def _column(codes: Ints, cardinality: int) -> Column:
     if cardinality <= len(codes):
-        return Column(codes, cardinality)
+        return Column(codes.astype(np.intp, copy=False), cardinality)  # Windows draws 32 bits
     # Most levels were never drawn, and would only take up room.
     drawn, codes = np.unique(codes, return_inverse=True)
     return Column(codes, len(drawn), drawn.astype(str).astype(object))

@@ -1,6 +1,6 @@
 """Apply a recipe to level codes. The harness and the transformer both encode through here."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +10,7 @@ from leakbench.arrays import Floats, Ints, Mask
 from leakbench.encoders.evidence import Evidence
 from leakbench.encoders.labels import Labels, Output
 from leakbench.encoders.levels import Combination, Levels
-from leakbench.encoders.recipe import Recipe, joint_positions, layout, shrinker
+from leakbench.encoders.recipe import Recipe, Shrinker, layout, shrinkage_name, shrinker
 from leakbench.encoders.schemes import Pass, TrainingRows
 from leakbench.encoders.views import AllRows, View
 from leakbench.errors import UsageError
@@ -40,16 +40,17 @@ class Encoding:
 class Fit:
     """A recipe at work on training rows.
 
-    `each` maps a function over the columns, so that a caller may spread them over threads.
+    `joint` lists the combinations of `columns` to encode as well. `each` maps a function over the
+    columns, so that a caller may spread them over threads.
     """
 
     def __init__(
         self,
         recipe: Recipe,
         columns: Sequence[Levels],
-        names: Sequence[Any],
         labels: Labels,
         rows: TrainingRows,
+        joint: Iterable[tuple[int, ...]] = (),
         each: Callable[..., Any] = map,
     ) -> None:
         if rows.groups and rows.time:
@@ -57,35 +58,30 @@ class Fit:
         if labels.task != "regression" and not isinstance(recipe.prior, str):
             Between(0, 1).check("A class's prior", recipe.prior)
         self._recipe, self._labels, self._rows, self._each = recipe, labels, rows, each
-        self._shrink, self._layout = shrinker(recipe), layout(recipe, rows)
-        self._columns = list(columns)
-        self._joint: dict[tuple[int, ...], Combination] = {}
-        for parts in dict.fromkeys(joint_positions(recipe, names)):
-            combination = self._joint[parts] = Combination([columns[i] for i in parts])
+        self._layout, self._is_pooled = layout(recipe, rows), shrinkage_name(recipe) == "pooled"
+        self._columns, combinations = list(columns), {}
+        for parts in dict.fromkeys(joint):
+            combination = combinations[parts] = Combination([columns[i] for i in parts])
             codes = combination.lookup([columns[i].codes for i in parts])
             self._columns.append(Levels(codes, combination.size))
+
+        self._known = labels.only(self._layout.held_out)
+        learned = list(each(self._learn, self._columns))
+        self._shrinkers = [shrinkers for _, shrinkers in learned]
+        self.encoding = Encoding([table for table, _ in learned], combinations)
 
     @property
     def train_mask(self) -> Mask:
         """The rows on which a model may be trained."""
-        unfit = self._layout.held_out if self.stranded is None else self.stranded
-        return np.ones(len(self._rows), bool) if unfit is None else ~unfit
+        held_out = self._layout.held_out
+        return np.ones(len(self._rows), bool) if held_out is None else ~held_out
 
     @property
-    def stranded(self) -> Mask | None:
-        """The earliest rows of a regression. Their prior of 0 may lie far from every label."""
-        has_no_scale = self._labels.task == "regression" and self._recipe.prior == "auto"
-        blind = self._layout.blind
-        return blind if has_no_scale and blind is not None and not blind.all() else None
-
-    def encoding(self) -> Encoding:
-        labels = self._labels.only(self._layout.held_out)
-
-        def table(levels: Levels) -> Floats:
-            with_unseen = AllRows(Levels(levels.codes, levels.size + 1))
-            return np.array(list(self._estimates(with_unseen, labels)))
-
-        return Encoding(list(self._each(table, self._columns)), self._joint)
+    def priors(self) -> Floats:
+        """What an unseen level gets, for each output."""
+        if self.encoding.tables:
+            return self.encoding.tables[0][:, -1]
+        return self._learn(Levels(np.zeros(len(self._rows), np.intp), 1))[0][:, -1]
 
     def training_values(self) -> Floats:
         """Each training row, encoded from the labels that the scheme lets it see."""
@@ -104,51 +100,55 @@ class Fit:
             encoded += random.normal(0, self._recipe.noise, encoded.shape)
         return _as_matrix(encoded)
 
+    def _learn(self, levels: Levels) -> tuple[Floats, list[Shrinker]]:
+        """A column's table for new rows, and its shrinkage for each output."""
+        with_unseen, table, shrinkers = AllRows(Levels(levels.codes, levels.size + 1)), [], []
+        for whole, centre in self._evidence(with_unseen, self._known):
+            shrinkers.append(shrinker(self._recipe, whole))
+            table.append(shrinkers[-1](whole) + centre)
+        return np.array(table), shrinkers
+
     def _encoded(self, one_pass: Pass) -> tuple[Floats, Any]:
         """Columns x outputs x rows, and 1 for each row that the pass covers."""
         labels = self._labels.only(one_pass.sees)
         encoded = np.empty((len(self._columns), labels.outputs, len(self._rows)))
 
-        def fill(levels: Levels, outputs: Floats) -> None:
+        def fill(levels: Levels, shrinkers: list[Shrinker], outputs: Floats) -> None:
             view = one_pass.view(levels)
-            for per_cell, out in zip(self._estimates(view, labels), outputs, strict=True):
-                view.to_rows(per_cell, out)
+            evidence = self._evidence(view, labels)
+            for (seen, centre), shrink, out in zip(evidence, shrinkers, outputs, strict=True):
+                view.to_rows(shrink(seen) + centre if centre else shrink(seen), out)
 
-        list(self._each(fill, self._columns, encoded))
+        list(self._each(fill, self._columns, self._shrinkers, encoded))
         if one_pass.covers is None:
             return encoded, 1
         encoded *= one_pass.covers
         return encoded, 1 * one_pass.covers
 
-    def _estimates(self, view: View, labels: Labels) -> Iterator[Floats]:
-        """For each output, the value of each cell."""
+    def _evidence(self, view: View, labels: Labels) -> Iterator[tuple[Evidence, float]]:
+        """For each output, what the view shows of it, and the centre that was taken off."""
         weights = view.sums(labels.weights)
         for index in range(labels.outputs):
             output = labels.output(index)
-            neutral = labels.neutral - output.centre
-            values = self._shrink(Evidence(view, weights, output, self._prior(output), neutral))
-            yield values + output.centre if output.centre else values
+            prior, neutral = self._prior(output), self._labels.neutral(output)
+            yield Evidence(view, weights, output, prior, neutral), output.centre
 
     def _prior(self, output: Output) -> float | None:
-        """The centred prior, where it is the same for all rows."""
+        """The centred prior, or None for the mean of the rows seen."""
         prior = self._recipe.prior
         if not isinstance(prior, str):
             return prior - output.centre
-        if prior == "auto" and self._layout.own_prior:
+        if prior == "auto" and (self._layout.own_prior or self._is_pooled):
             return None
         return output.mean(self._labels.weights)
 
     def _priors_of_uncovered_rows(self) -> Floats:
-        """Holdout's statistics rows get their own mean. Any other such row has seen nothing."""
-        labels, held_out = self._labels, self._layout.held_out
-        seen = labels.only(np.zeros(len(self._rows), bool) if held_out is None else held_out)
-        outputs = (seen.output(index) for index in range(seen.outputs))
-        return np.array([self._prior_from(output, seen) + output.centre for output in outputs])
-
-    def _prior_from(self, output: Output, seen: Labels) -> float:
-        if (prior := self._prior(output)) is not None:
-            return prior
-        return output.mean(seen.weights) if np.any(seen.weights) else seen.neutral - output.centre
+        """For holdout's statistics rows, and for rows that a splitter never tests."""
+        labels = self._labels
+        sees_nothing = self._recipe.prior == "auto" and self._layout.held_out is None
+        if sees_nothing and not self._is_pooled and labels.task != "regression":
+            return np.full(labels.outputs, 1 / labels.classes)
+        return self.priors
 
 
 def _as_matrix(encoded: Floats) -> Floats:

@@ -18,6 +18,7 @@ class Evidence:
     ) -> None:
         """A `prior` of None is the mean of the rows seen, or `neutral` where there are none."""
         self._view, self._output = view, output
+        self.is_share = output.is_indicator
         self._weights, self._totals = weights, view.sums(output.weighted())
         self.weight, self.total = weights.seen, self._totals.seen
         self.prior: Any = prior
@@ -34,21 +35,20 @@ class Evidence:
         overall = _variance(self._pool_weight, self._pool_total, pool_squares)
         return _variance(self.weight, self.total, squares), self._view.per_cell(overall)
 
-    def variance_components(self) -> tuple[Any, Any]:
-        """The variance within levels and that between their true means, by one-way ANOVA."""
-        view, weight, total = self._view, self._pool_weight, self._pool_total
-        levels = view.across_levels(np.sign, self._weights)
-        explained = view.across_levels(_square_over, self._totals, self._weights)
-        squared_weights = view.across_levels(np.square, self._weights)
+    def variance_components(self) -> tuple[float, float]:
+        """The variance within levels and that between their true means, by one-way ANOVA.
 
+        The view must be `AllRows`, whose cells are the levels.
+        """
+        weight, levels = self._pool_weight, np.count_nonzero(self.weight)
         spare = self._observations() - levels
-        within = np.maximum(self._squares()[1] - explained, 0) / np.maximum(spare, 1)
-        excess = explained - _square_over(total, weight) - (levels - 1) * within
-        scale = weight - squared_weights / (weight + TINY)
+        explained = _square_over(self.total, self.weight).sum()
+        within = max(self._squares()[1] - explained, 0) / max(spare, 1)
+        excess = explained - _square_over(self._pool_total, weight) - (levels - 1) * within
+        scale = weight - np.square(self.weight).sum() / (weight + TINY)
         # One level, or one row in each, says nothing about how levels differ.
-        known = (levels > 1) & (spare > 0) & (scale > 0) & (excess > 0)
-        between = np.divide(excess, scale, out=np.zeros_like(excess), where=known)
-        return view.per_cell(within), view.per_cell(between)
+        is_known = levels > 1 and spare > 0 and scale > 0 and excess > 0
+        return within, excess / scale if is_known else 0.0
 
     @cached_property
     def _pool_weight(self) -> Any:

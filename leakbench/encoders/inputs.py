@@ -47,13 +47,23 @@ def columns_of(table: Any) -> list[Any]:
             series.to_numpy() if isinstance(series.dtype, np.dtype) else series.array
             for _, series in table.items()
         ]
+    columns = list(map(_without_dictionary, columns))
     if any(column.dtype.kind == "c" for column in columns):
         raise UsageError("Complex data not supported.")
     return columns
 
 
+def _without_dictionary(column: Any) -> Any:
+    """An Arrow dictionary as the pandas categorical that it stands for."""
+    if isinstance(column.dtype, pd.ArrowDtype) and hasattr(column.dtype.pyarrow_dtype, "ordered"):
+        import pyarrow as pa
+
+        return pa.array(column).to_pandas().array
+    return column
+
+
 def check_aligned(table: Any, **columns: Any) -> None:
-    """Rows pair up by position, so differing indexes mean that something was reordered."""
+    """Rows pair up by position, so pandas indexes must not say otherwise."""
     if not len(table):
         raise UsageError("X has no rows.")
     for name, column in columns.items():
@@ -63,7 +73,7 @@ def check_aligned(table: Any, **columns: Any) -> None:
         if length != len(table):
             raise UsageError(f"X has {len(table):,} rows, but {name} has {length:,}.")
         both_pandas = isinstance(table, pd.DataFrame) and isinstance(column, _PANDAS)
-        if both_pandas and not table.index.equals(column.index):
+        if both_pandas and _contradict(table.index, column.index):
             raise UsageError(
                 f"X and {name} have different indexes. Align them with {name}.loc[X.index], or "
                 f"pass {name}.to_numpy() if their rows are already in the same order."
@@ -71,6 +81,17 @@ def check_aligned(table: Any, **columns: Any) -> None:
 
 
 _PANDAS = (pd.Series, pd.DataFrame)
+
+
+def _contradict(rows: pd.Index, others: pd.Index) -> bool:
+    """Earlier steps of a pipeline often number X's rows anew, and those numbers name no row.
+
+    Only where the other index holds the same numbers could they be meant to pair the rows.
+    """
+    if rows.equals(others):
+        return False
+    is_renumbered = rows.equals(pd.RangeIndex(len(rows)))
+    return not is_renumbered or (others.is_unique and bool(others.isin(rows).all()))
 
 
 def read_weights(sample_weight: Any) -> Floats | None:

@@ -21,10 +21,9 @@ class Labels:
         """How many encoded columns one categorical column becomes."""
         return self.classes if self.task == "multiclass" else 1
 
-    @property
-    def neutral(self) -> float:
-        """The prior of a row that may see no label at all."""
-        return 0.0 if self.task == "regression" else 1 / self.classes
+    def neutral(self, output: "Output") -> float:
+        """The centred prior of a row that may see no label. Only classes have a natural one."""
+        return output.mean(self.weights) if self.task == "regression" else 1 / self.classes
 
     def output(self, index: int) -> "Output":
         return self._only_output if self.outputs == 1 else self._output(index)

@@ -10,9 +10,11 @@ from leakbench.arrays import Floats
 from leakbench.component import parameters
 from leakbench.encoders.evidence import Evidence
 from leakbench.encoders.schemes import SCHEMES, Layout, TrainingRows
-from leakbench.encoders.shrinkages import SHRINKAGES
+from leakbench.encoders.shrinkages import SHRINKAGES, pooled
 from leakbench.errors import UsageError, suggest
 from leakbench.limits import SEED, Between, check_arguments
+
+Shrinker = Callable[[Evidence], Floats]
 
 
 @dataclass(eq=False, repr=False)
@@ -55,7 +57,7 @@ class Recipe:
 def in_effect(recipe: Recipe, prefix: str = "") -> dict[str, Any]:
     """The checked settings that decide the result, with the defaults filled in."""
     recipe._check(prefix)
-    shrinkage = _shrinkage_name(recipe)
+    shrinkage = shrinkage_name(recipe)
     return {
         "scheme": recipe.scheme,
         **_arguments(recipe, SCHEMES[recipe.scheme]),
@@ -72,23 +74,44 @@ def layout(recipe: Recipe, rows: TrainingRows) -> Layout:
     return scheme(rows, **_arguments(recipe, scheme))
 
 
-def shrinker(recipe: Recipe) -> Callable[[Evidence], Floats]:
-    shrinkage = SHRINKAGES[_shrinkage_name(recipe)]
+def shrinker(recipe: Recipe, whole: Evidence) -> Shrinker:
+    """`whole` holds all training rows, from which `pooled` takes the constants that they share."""
+    shrinkage = SHRINKAGES[shrinkage_name(recipe)]
+    if shrinkage is pooled:
+        within, between = whole.variance_components()
+        return partial(pooled, prior=whole.prior, within=within, between=between)
     return partial(shrinkage, **_arguments(recipe, shrinkage))
+
+
+def refuse_unused(recipe: Recipe) -> None:
+    """A parameter of another shrinkage shows that the caller meant that one."""
+    used = _arguments(recipe, SHRINKAGES[shrinkage_name(recipe)])
+    for owner, shrinkage in SHRINKAGES.items():
+        for name in _arguments(recipe, shrinkage).keys() - used.keys():
+            if getattr(recipe, name) != getattr(Recipe, name):
+                raise UsageError(
+                    f"{name} has no effect with shrinkage={shrinkage_name(recipe)!r}. Leave it "
+                    f"out, or use shrinkage={owner!r}."
+                )
 
 
 def joint_positions(recipe: Recipe, names: Sequence[Any]) -> list[tuple[int, ...]]:
     """The columns of each combination, which `joint` gives by name or by position."""
     if recipe.joint == "pairs":
         return list(combinations(range(len(names)), 2))
+    return [tuple(positions("joint", columns, names)) for columns in recipe.joint or ()]
+
+
+def positions(parameter: str, columns: Iterable[Any], names: Sequence[Any]) -> list[int]:
+    """Where the columns stand that a parameter gives by name or by position."""
     position = {i: i for i in range(len(names))} | {name: i for i, name in enumerate(names)}
-    for column in (column for columns in recipe.joint or () for column in columns):
+    for column in columns:
         if column not in position:
-            raise UsageError(f"joint names no column: {column!r}. {suggest(column, names)}")
-    return [tuple(position[column] for column in columns) for columns in recipe.joint or ()]
+            raise UsageError(f"{parameter} names no column: {column!r}. {suggest(column, names)}")
+    return [position[column] for column in columns]
 
 
-def _shrinkage_name(recipe: Recipe) -> str:
+def shrinkage_name(recipe: Recipe) -> str:
     if recipe.shrinkage != "auto":
         return recipe.shrinkage
     return "pooled" if recipe.m is None else "m_estimate"
@@ -96,7 +119,8 @@ def _shrinkage_name(recipe: Recipe) -> str:
 
 def _arguments(recipe: Recipe, function: Callable[..., Any]) -> dict[str, Any]:
     """A scheme or shrinkage names the settings that it takes after its first parameter."""
-    values = {name: getattr(recipe, name) for name in list(parameters(function))[1:]}
+    names = [name for name, p in parameters(function).items() if p.kind != p.KEYWORD_ONLY]
+    values = {name: getattr(recipe, name) for name in names[1:]}
     return values | {"m": 1.0} if values.get("m", 0) is None else values
 
 

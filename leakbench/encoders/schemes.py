@@ -43,8 +43,6 @@ class Layout:
     """Whether the "auto" prior is the mean of the rows seen, rather than of all rows."""
     held_out: Mask | None = None
     """The rows that alone supply the statistics, and so must not train the model."""
-    blind: Mask | None = None
-    """The rows that see no label at all, not even for their prior."""
 
 
 def naive(rows: TrainingRows) -> Layout:
@@ -80,11 +78,7 @@ def kfold(rows: TrainingRows, cv: Any) -> Layout:
 def ordered(rows: TrainingRows, permutations: int) -> Layout:
     """The labels of strictly earlier rows: in time, or in a random order of the rows or groups."""
     if rows.time:
-        return Layout(
-            [Pass(partial(EarlierUnits, units=rows.time))],
-            own_prior=True,
-            blind=rows.time.codes == 0,
-        )
+        return Layout([Pass(partial(EarlierUnits, units=rows.time))], own_prior=True)
     random = np.random.default_rng(rows.seed)
     orders = (_shuffled(rows, random) for _ in range(permutations))
     return Layout((Pass(partial(EarlierUnits, units=order)) for order in orders), own_prior=False)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from leakbench.arrays import TINY, Floats
+from leakbench.arrays import TINY, Floats, ratio
 from leakbench.encoders.evidence import Evidence
 
 
@@ -21,13 +21,20 @@ def m_estimate(seen: Evidence, m: float) -> Floats:
 def james_stein(seen: Evidence) -> Floats:
     """The m-estimate with m = the level's own variance / the overall variance."""
     level, overall = seen.variances()
-    return _posterior_mean(seen, noise=level, signal=overall)
+    return seen.prior + _effects(seen, seen.prior, noise=level, signal=overall)
 
 
-def pooled(seen: Evidence) -> Floats:
-    """The m-estimate with m = the variance within levels / the variance between them."""
-    within, between = seen.variance_components()
-    return _posterior_mean(seen, noise=within, signal=between)
+def pooled(seen: Evidence, *, prior: float, within: float, between: float) -> Floats:
+    """prior + (S - n b) / (n + within / between), with b near the mean of the rows seen.
+
+    The prior and both variances are the same for all rows. A fold's own would run against that
+    fold's labels, and turn a weak signal upside down. So would the chance by which the rows seen
+    lie above or below the prior, and b takes that out, as far as the labels are chance.
+    """
+    baseline = prior + (seen.prior - prior) * ratio(within, within + between)
+    values = _effects(seen, baseline, noise=within, signal=between)
+    values += prior
+    return values.clip(0, 1, out=values) if seen.is_share else values
 
 
 def fixed(seen: Evidence, blend: float) -> Floats:
@@ -44,15 +51,14 @@ def _blend(seen: Evidence, trust: Any) -> Floats:
     return trust * seen.mean() + (1 - trust) * seen.prior
 
 
-def _posterior_mean(seen: Evidence, noise: Any, signal: Any) -> Floats:
-    """p + (S - n p) / (n + noise / signal), arranged so that either variance may be zero."""
-    values = seen.weight * -seen.prior
+def _effects(seen: Evidence, baseline: Any, noise: Any, signal: Any) -> Floats:
+    """(S - n baseline) / (n + noise / signal), arranged so that either variance may be zero."""
+    values = seen.weight * -baseline
     values += seen.total
     values *= signal
     spread = seen.weight * signal
     spread += noise + TINY
     values /= spread
-    values += seen.prior
     return values
 
 

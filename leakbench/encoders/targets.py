@@ -1,5 +1,7 @@
 """Read a user's target column: find its task and number its classes."""
 
+from decimal import Decimal
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -54,6 +56,8 @@ def _checked(y: Any) -> Array:
     bad = pd.isna(values)
     if values.dtype == object and not bad.any():
         values = pd.Series(values, dtype=object).infer_objects().to_numpy()
+        if values.dtype == object and all(isinstance(v, Real | Decimal) for v in values):
+            values = values.astype(np.float64)
     if values.dtype.kind == "f":
         bad = ~np.isfinite(values)
     if bad.any():

@@ -1,27 +1,31 @@
 """The target encoder as a scikit-learn transformer."""
 
+import os
 import warnings
-import zlib
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, TransformerMixin
+from joblib import cpu_count
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import check_random_state
-from sklearn.utils._openmp_helpers import _openmp_effective_n_threads
-from sklearn.utils.validation import _check_feature_names_in, check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
-from leakbench.arrays import Array, Floats, Ints
+from leakbench.arrays import Array
 from leakbench.encoders import inputs
+from leakbench.encoders.columns import Roles, assign_roles, is_erased
 from leakbench.encoders.encoding import Fit
+from leakbench.encoders.fingerprint import Fingerprint, Format1Fingerprint
 from leakbench.encoders.labels import Labels
-from leakbench.encoders.recipe import Recipe
+from leakbench.encoders.levels import Levels
+from leakbench.encoders.recipe import Recipe, joint_positions, positions, refuse_unused
 from leakbench.encoders.schemes import TrainingRows
 from leakbench.encoders.targets import read_target
-from leakbench.encoders.vocabulary import Vocabulary
+from leakbench.encoders.vocabulary import Vocabulary, comparable
 from leakbench.errors import UsageError
 
 _ROWS_WORTH_THREADS = 50_000
@@ -33,7 +37,7 @@ class LeakWarning(UserWarning):
 
 @dataclass(eq=False, repr=False)
 class TargetEncoder(TransformerMixin, BaseEstimator, Recipe):
-    """Replace each level of each column by its mean label, without leaking a row's own label.
+    """Replace each level of a category by its mean label, without leaking a row's own label.
 
     Encode the training rows with `fit_transform`, as a `Pipeline` does, and all other rows with
     `transform`. Missing values are one level, and an unseen level gets the prior.
@@ -50,7 +54,8 @@ class TargetEncoder(TransformerMixin, BaseEstimator, Recipe):
         The folds of "kfold". A number gives those of a shuffled `KFold`.
     prior : "auto", "global" or float, default="auto"
         "global" is the mean of all training labels. "auto" is the mean of the labels that a row
-        may see under "kfold", "holdout" or `time`, and the global mean otherwise.
+        may see under "kfold", "holdout" or `time`, and the global mean otherwise. Under
+        "pooled", all rows share the global mean.
     permutations : int, default=1
         How many random orders "ordered" averages. Many of them leak like "loo".
     blend : float, default=0.5
@@ -64,6 +69,11 @@ class TargetEncoder(TransformerMixin, BaseEstimator, Recipe):
     random_state : int, RandomState or None, default=0
         Seeds the folds, the orders and the noise.
     target_type : {"auto", "binary", "multiclass", "regression"}, default="auto"
+    columns : "auto", "all" or list of columns, default="auto"
+        What to encode; the rest passes through in its place. "auto" leaves continuous numbers
+        as they are, and turns dates into days since 1970.
+    groups, time : column name or position, default=None
+        The column of X that holds each row's group or time. See `fit_transform`.
 
     Attributes
     ----------
@@ -73,10 +83,9 @@ class TargetEncoder(TransformerMixin, BaseEstimator, Recipe):
     prior_ : ndarray
         What an unseen level gets: one value, or one a class.
     encodings_ : dict of DataFrame
-        For each input column, what `transform` gives each level.
+        For each encoded column, what `transform` gives each level.
     train_mask_ : ndarray of bool
-        False for the rows that must not train the model: the statistics half of "holdout", and
-        the earliest rows of a regression with `time`, which get 0 under the "auto" prior.
+        False for the rows that must not train the model: the statistics half of "holdout".
 
     Examples
     --------
@@ -87,96 +96,164 @@ class TargetEncoder(TransformerMixin, BaseEstimator, Recipe):
     """
 
     target_type: str = "auto"
+    columns: Any = "auto"
+    groups: Any = None
+    time: Any = None
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None
     ) -> Self:
         """Learn the encoding of new rows. For the training rows, use `fit_transform`."""
-        _, codes = self._fit(X, y, sample_weight, groups, time)
-        self._training_checksum: int | None = _checksum(codes)
+        _, columns, levels = self._fit(inputs.as_table(X), y, sample_weight, groups, time)
+        if levels:
+            codes = [column.codes for column in levels]
+            self._training_rows: Fingerprint | None = Fingerprint.of(
+                codes, self._roles.floats(columns)
+            )
         return self
 
     def fit_transform(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None
-    ) -> Floats:
+    ) -> Any:
         """Fit, and encode each training row from the labels that its scheme lets it see.
 
         With `groups`, a row sees no label of its own group. With `time`, it sees only earlier
         labels. "naive" heeds neither, and "loo" does not heed `time`.
         """
-        fit, _ = self._fit(X, y, sample_weight, groups, time)
-        self._training_checksum = None
-        if fit.stranded is not None and abs(self.prior_[0]) > 3 * np.asarray(y, float).std():
-            warnings.warn(
-                "The earliest rows have no label before them and get 0, which is far from your "
-                "labels. Train only on train_mask_, or give a typical label as prior.",
-                stacklevel=3,
-            )
-        return fit.training_values()
+        table = inputs.as_table(X)
+        fit, columns, _ = self._fit(table, y, sample_weight, groups, time)
+        return self._output(fit.training_values(), columns, table)
 
-    def transform(self, X: Any) -> Floats:
+    def transform(self, X: Any) -> Any:
         """Encode new rows, each on its own."""
         check_is_fitted(self)
         table = inputs.as_table(X)
         if not (isinstance(table, pd.DataFrame) and table.columns.equals(self._columns)):
             validate_data(self, table, reset=False, skip_check_array=True)
-        columns = inputs.columns_of(table)
-        codes = _column_map(len(table))(Vocabulary.lookup, self._vocabularies, columns)
-        may_be_training_rows = self._training_checksum is not None and len(table) == self._rows
-        if may_be_training_rows and _checksum(codes) == self._training_checksum:
+        columns, encoded = inputs.columns_of(table), self._roles.encoded
+        if not encoded:
+            return self._output(np.empty((len(table), 0)), columns, table)
+        each = _column_map(len(table))
+        codes = each(Vocabulary.lookup, encoded.values(), [columns[i] for i in encoded])
+        if self._training_rows and self._training_rows.matches(codes, self._roles.floats(columns)):
             warnings.warn(
                 "These are the rows that were given to fit, so each value holds its own row's "
                 "label. Encode training rows with fit_transform(X, y).",
                 LeakWarning,
                 stacklevel=3,
             )
-        return self._encoding.transform(codes)
+        return self._output(self._encoding.transform(codes), columns, table)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """`a` for a column, `a__b` for a combination, and `a_cat` for each of many classes."""
         check_is_fitted(self)
-        names = list(_check_feature_names_in(self, input_features))
-        names += ["__".join(str(names[i]) for i in parts) for parts in self._encoding.joint]
-        if self.target_type_ == "multiclass":
-            names = [f"{name}_{label}" for name in names for label in self.classes_]
+        given = OneToOneFeatureMixin.get_feature_names_out(self, input_features)
+        encoded = [str(given[i]) for i in self._roles.encoded]
+        joint = ["__".join(encoded[i] for i in parts) for parts in self._encoding.joint]
+        endings = [f"_{c}" for c in self.classes_] if self.target_type_ == "multiclass" else [""]
+        names: list[str] = []
+        for i, name in enumerate([*given, *joint]):
+            is_encoded = i in self._roles.encoded or i >= len(given)
+            names += [f"{name}{ending}" for ending in endings] if is_encoded else [name]
         return np.array(names, dtype=object)
-
-    @property
-    def prior_(self) -> Floats:
-        return self._encoding.tables[0][:, -1]
 
     @property
     def encodings_(self) -> dict[str, pd.DataFrame]:
         labels = self.classes_[-len(self.prior_) :] if self.classes_ is not None else ["mean"]
         return {
             known.name: pd.DataFrame(table[:, :-1].T, [None, *known.values], labels)
-            for known, table in zip(self._vocabularies, self._encoding.tables, strict=False)
+            for known, table in zip(
+                self._roles.encoded.values(), self._encoding.tables, strict=False
+            )
         }
 
-    def _fit(self, X: Any, y: Any, weights: Any, groups: Any, time: Any) -> tuple[Fit, list[Ints]]:
+    def _fit(
+        self, table: Any, y: Any, weights: Any, groups: Any, time: Any
+    ) -> tuple[Fit, list[Any], list[Levels]]:
+        """The fit, all of X's columns, and the levels of those that are encoded."""
         self._check()
+        refuse_unused(self)
         if y is None:
             raise UsageError("TargetEncoder requires y to be passed, but the target y is None.")
-        table = inputs.as_table(X)
         inputs.check_aligned(table, y=y, sample_weight=weights, groups=groups, time=time)
         validate_data(self, table, skip_check_array=True)
         values, task, classes = read_target(y, self.target_type)
         labels = Labels(values, task, len(classes), inputs.read_weights(weights))
+        columns, each = inputs.columns_of(table), _column_map(len(table))
+        names = list(getattr(table, "columns", [f"x{i}" for i in range(len(columns))]))
+        of_groups, of_time = self._place("groups", groups, names), self._place("time", time, names)
         rows = TrainingRows(
-            values, self._seed(), inputs.read_groups(groups), inputs.read_time(time)
+            values,
+            self._seed(),
+            inputs.read_groups(groups if of_groups is None else columns[of_groups]),
+            inputs.read_time(time if of_time is None else columns[of_time]),
         )
 
-        each = _column_map(len(table))
-        names = list(getattr(table, "columns", [f"x{i}" for i in range(table.shape[1])]))
-        vocabularies, columns = zip(
-            *each(Vocabulary.learn, names, inputs.columns_of(table)), strict=True
-        )
-        fit = Fit(self, columns, names, labels, rows, each)
-        self._vocabularies, self._encoding, self._rows = vocabularies, fit.encoding(), len(table)
+        joint = [] if self.joint == "pairs" else joint_positions(self, names)
+        encode, keep = self._chosen(names, {i for parts in joint for i in parts}, of_groups)
+        roles, levels = assign_roles(names, columns, labels, encode, keep, of_time, each)
+        place = {i: number for number, i in enumerate(roles.encoded)}
+        joint = list(combinations(place, 2)) if self.joint == "pairs" else joint
+        fit = Fit(self, levels, labels, rows, [tuple(place[i] for i in js) for js in joint], each)
+
+        self._roles, self._encoding = roles, fit.encoding
         self._columns = getattr(table, "columns", None)
-        self.target_type_, self.train_mask_ = task, fit.train_mask
+        self._training_rows = None
+        self.target_type_, self.prior_, self.train_mask_ = task, fit.priors, fit.train_mask
         self.classes_: Any = None if task == "regression" else classes
-        return fit, [column.codes for column in columns]
+        self._warn_of_erased(columns, levels, of_groups)
+        return fit, columns, levels
+
+    def _place(self, parameter: str, argument: Any, names: list[Any]) -> int | None:
+        """The position of the column that `groups` or `time` names."""
+        column = getattr(self, parameter)
+        if column is None:
+            return None
+        if not np.isscalar(column):
+            raise UsageError(f"{parameter} names a column of X. Pass a value for each row to fit.")
+        if argument is not None:
+            raise UsageError(f"{parameter} names the column {column!r}, and is passed to fit too.")
+        return positions(parameter, [column], names)[0]
+
+    def _chosen(
+        self, names: list[Any], in_joint: set[int], groups: int | None
+    ) -> tuple[set[int], set[int]]:
+        """The columns that must be encoded, and those that must pass through."""
+        everything = set(range(len(names)))
+        if not isinstance(self.columns, str) and isinstance(self.columns, Iterable):
+            listed = set(positions("columns", list(self.columns), names))
+            if unlisted := in_joint - listed:
+                raise UsageError(f"joint names {names[min(unlisted)]!r}, which is not in columns.")
+            return listed, everything - listed
+        if self.columns not in ("auto", "all"):
+            raise UsageError(f"columns must be 'auto', 'all' or a list, not {self.columns!r}.")
+        return everything if self.columns == "all" else everything & {*in_joint, groups}, set()
+
+    def _warn_of_erased(self, columns: list[Any], levels: list[Levels], groups: int | None) -> None:
+        if not isinstance(self.columns, str):
+            return
+        encoded = zip(self._roles.encoded.items(), levels, self._encoding.tables, strict=False)
+        erased = [
+            repr(known.name)
+            for (i, known), own, table in encoded
+            if i != groups and is_erased(columns[i], known, own, table)
+        ]
+        if erased:
+            warnings.warn(
+                f"The numbers in {', '.join(erased)} were encoded as levels, which tell nothing "
+                "of the label. To keep the numbers, list the columns to encode in `columns`.",
+                stacklevel=4,
+            )
+
+    def _output(self, encoded: Array, columns: list[Any], table: Any) -> Any:
+        index = getattr(table, "index", None)
+        output = self._roles.assemble(encoded, columns, len(self.prior_), index)
+        if isinstance(output, pd.DataFrame):
+            output.columns = self.get_feature_names_out()
+        return output
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state if "columns" in state else _from_format_1(state))
 
     def _seed(self) -> int:
         if isinstance(self.random_state, int | np.integer):
@@ -194,19 +271,25 @@ class TargetEncoder(TransformerMixin, BaseEstimator, Recipe):
 
 
 def _column_map(rows: int) -> Callable[..., list[Any]]:
-    """`map` over columns, in as many threads as scikit-learn's own code would use."""
+    """`map` over columns, in threads. joblib's workers limit those through OMP_NUM_THREADS."""
 
     def each(function: Callable[..., Any], *columns: Iterable[Any]) -> list[Any]:
         if rows < _ROWS_WORTH_THREADS:
             return list(map(function, *columns))
-        with ThreadPoolExecutor(_openmp_effective_n_threads()) as threads:
+        limit = os.environ.get("OMP_NUM_THREADS", "")
+        with ThreadPoolExecutor((limit.isdigit() and int(limit)) or cpu_count()) as threads:
             return list(threads.map(function, *columns))
 
     return each
 
 
-def _checksum(columns: list[Ints]) -> int:
-    checksum = 0
-    for codes in columns:
-        checksum = zlib.crc32(codes.data, checksum)
-    return checksum
+def _from_format_1(old: dict[str, Any]) -> dict[str, Any]:
+    """Such an encoder encoded every column."""
+    state: dict[str, Any] = old | {"columns": "all", "groups": None, "time": None}
+    if "_encoding" in state:
+        known = [Vocabulary(v.name, comparable(v.values)) for v in state.pop("_vocabularies")]
+        rows, checksum = state.pop("_rows"), state.pop("_training_checksum")
+        state["_roles"] = Roles(dict(enumerate(known)), {}, [])
+        state["_training_rows"] = None if checksum is None else Format1Fingerprint(rows, checksum)
+        state["prior_"] = state["_encoding"].tables[0][:, -1]
+    return state

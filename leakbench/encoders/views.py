@@ -6,7 +6,6 @@ A view works per cell, so its cost follows the rows and not folds x levels.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,13 +18,9 @@ class Sums(NamedTuple):
     """One quantity, summed for each cell."""
 
     own: Floats
-    """Over the cell's own rows, or its unit's where the view needs no more. Only it reads this."""
+    """Over its own rows, in whatever shape the view's `pool` takes."""
     seen: Floats
     """Over the rows of its level that it may see."""
-
-
-Term = Callable[..., Any]
-"""A function of a level's sums, which is zero for an empty level."""
 
 
 class View(ABC):
@@ -36,10 +31,6 @@ class View(ABC):
     @abstractmethod
     def pool(self, own: Floats) -> Any:
         """For each unit, the sum over all cells that it may see, of any level."""
-
-    @abstractmethod
-    def across_levels(self, term: Term, *sums: Sums) -> Any:
-        """For each unit, the sum of `term` over the levels, as that unit sees them."""
 
     def per_cell(self, per_unit: Any) -> Any:
         return per_unit
@@ -77,9 +68,6 @@ class AllRows(View):
     def pool(self, own: Floats) -> Any:
         return own.sum()
 
-    def across_levels(self, term: Term, *sums: Sums) -> Any:
-        return term(*(each.seen for each in sums)).sum()
-
 
 def other_units(levels: Levels, units: Levels | None) -> View:
     """Every row sees the units other than its own. None makes each row a unit."""
@@ -107,9 +95,6 @@ class _OtherFolds(View):
     def pool(self, own: Floats) -> Any:
         return own.sum() - own
 
-    def across_levels(self, term: Term, *sums: Sums) -> Any:
-        return term(*(each.seen for each in sums)).sum(axis=1, keepdims=True)
-
 
 class _OtherRows(View):
     """Each row is a unit and a cell."""
@@ -123,11 +108,6 @@ class _OtherRows(View):
 
     def pool(self, own: Floats) -> Any:
         return own.sum() - self._per_unit(own)
-
-    def across_levels(self, term: Term, *sums: Sums) -> Any:
-        whole = term(*(self._per_level(each.own) for each in sums))
-        lost = whole.take(self.level_of_cell) - term(*(each.seen for each in sums))
-        return whole.sum() - self._per_unit(lost)
 
     def _own(self, values: Floats | None) -> Floats:
         return np.ones(len(self.level_of_cell)) if values is None else values
@@ -207,13 +187,6 @@ class EarlierUnits(View):
 
     def pool(self, own: Floats) -> Any:
         return _sums_before(self.cells.per_unit(own))
-
-    def across_levels(self, term: Term, *sums: Sums) -> Any:
-        after = term(*(each.seen + each.own for each in sums))
-        gained = np.empty_like(after)
-        np.subtract(after[1:], after[:-1], out=gained[1:])
-        gained[self.starts] = after[self.starts]
-        return self.pool(gained)
 
     def per_cell(self, per_unit: Any) -> Any:
         return self.cells.from_units(per_unit)

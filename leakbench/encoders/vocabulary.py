@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -15,9 +16,10 @@ from leakbench.errors import UsageError
 _FEW_ROWS = 16
 _KINDS = {
     "string": "text",
-    "bytes": "bytes",
-    **dict.fromkeys(["integer", "floating", "mixed-integer-float", "decimal"], "numbers"),
+    **dict.fromkeys(["integer", "floating", "mixed-integer-float"], "numbers"),
     **dict.fromkeys(["datetime64", "datetime", "date"], "dates"),
+    **dict.fromkeys(["timedelta64", "timedelta"], "durations"),
+    **dict.fromkeys(["mixed", "mixed-integer", "empty"], ""),
 }
 
 
@@ -32,13 +34,18 @@ class Vocabulary:
         codes, values = _factorize(column)
         return cls(name, values), Levels(codes, len(values) + 1)
 
+    @property
+    def kind(self) -> str:
+        return _kind(self.values)
+
     def lookup(self, column: Any) -> Ints:
         """Each row's code, or -1 for a level that the training rows did not have."""
-        if len(column) <= _FEW_ROWS and _kind(self.values) in ("text", "numbers"):
+        is_plain = self.kind == "text" or column.dtype == self.values.dtype != np.dtype("O")
+        if len(column) <= _FEW_ROWS and is_plain:
             # Serving: a few known values are found in microseconds. All else goes the long way.
             with suppress(KeyError, InvalidIndexError):
-                places = [self.values.get_loc(column[i]) for i in range(len(column))]
-                return np.array(places, np.intp) + 1
+                found = [self.values.get_loc(column[i]) for i in range(len(column))]
+                return np.array(found, np.intp) + 1
         codes, values = _factorize(column)
         if values is self.values:
             return codes
@@ -46,10 +53,23 @@ class Vocabulary:
             used, codes = np.unique(np.append(codes, 0), return_inverse=True)
             codes, values = codes[:-1], values.take(used[1:] - 1)
         self._check_kind(values)
-        places = self.values.get_indexer(values)
+        places = self._places(values)
         if np.dtype("O") in (values.dtype, self.values.dtype) and (places < 0).any():
             self._check_spelling(values[places < 0])
         return np.concatenate([[0], places + (places >= 0)]).take(codes)
+
+    def _places(self, values: pd.Index) -> Ints:
+        """Where either side has narrow floats, numbers match at that precision."""
+        narrow = [d for d in (self.values.dtype, values.dtype) if d.kind == "f" and d.itemsize < 8]
+        if not narrow or values.dtype == self.values.dtype or self.kind != _kind(values):
+            return self.values.get_indexer(values)
+        ours, theirs = self.values.astype(np.float32), values.astype(np.float32)
+        if not ours.is_unique:
+            raise UsageError(
+                f"Column {self.name!r} is {values.dtype} now, which cannot tell its fitted levels "
+                "apart. Give it the same type both times."
+            )
+        return ours.get_indexer(theirs)
 
     def _check_kind(self, values: pd.Index) -> None:
         """7 and "7" never match, so every row would silently get the prior."""
@@ -70,16 +90,17 @@ class Vocabulary:
             )
 
 
-def _kind(values: pd.Index) -> str | None:
+def _kind(values: pd.Index) -> str:
+    """Values of two kinds never match. Empty for a mixture."""
     if getattr(values, "tz", None):
         return "dates with a time zone"
-    return _KINDS.get(values.inferred_type) if len(values) else None
+    return _KINDS.get(values.inferred_type, values.inferred_type) if len(values) else ""
 
 
 def _factorize(column: Any) -> tuple[Ints, pd.Index]:
     """Hashing is the dear part, so categoricals and compact integers go without."""
     if isinstance(column, pd.Categorical):
-        return np.add(column.codes, 1, dtype=np.intp), _comparable(column.categories)
+        return np.add(column.codes, 1, dtype=np.intp), comparable(column.categories)
     if isinstance(column, np.ndarray) and column.dtype.kind in "ib" and len(column):
         low, high = int(column.min()), int(column.max())
         if high - low <= 4 * len(column):
@@ -91,15 +112,30 @@ def _factorize(column: Any) -> tuple[Ints, pd.Index]:
             code[present] = np.arange(1, len(present) + 1)
             offsets[:] = code.take(offsets)
             return offsets, pd.Index(present + low)
+    if getattr(column, "dtype", None) == np.float16:  # which no pandas index holds
+        column = column.astype(np.float32)
     codes, values = pd.factorize(column)
     codes += 1
-    return codes, _comparable(pd.Index(values, tupleize_cols=False))
+    return codes, comparable(pd.Index(values, tupleize_cols=False))
 
 
-def _comparable(values: pd.Index) -> pd.Index:
+def comparable(values: pd.Index) -> pd.Index:
     """In a form in which equal values match, whichever container they came in."""
+    if isinstance(values.dtype, pd.ArrowDtype):
+        import pyarrow as pa
+
+        values = pd.Index(pa.array(values.array).to_pandas())
+    if values.dtype == object and values.inferred_type in ("decimal", "mixed", "mixed-integer"):
+        values = pd.Index(list(map(_plain_number, values)), dtype=object, tupleize_cols=False)
     if values.dtype == object:
         values = values.infer_objects()
     if values.inferred_type == "date":
         return pd.DatetimeIndex(values)
     return values.astype(np.int64) if values.inferred_type == "boolean" else values
+
+
+def _plain_number(value: Any) -> Any:
+    """Decimal("0.1") is not equal to 0.1. A whole one stays exact, as it may be a long id."""
+    if not isinstance(value, Decimal):
+        return value
+    return int(value) if value.is_finite() and value == int(value) else float(value)

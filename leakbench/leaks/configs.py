@@ -5,7 +5,7 @@ from typing import Any
 from sklearn.compose import ColumnTransformer, make_column_selector
 
 from leakbench.component import Component
-from leakbench.encoders.recipe import Recipe
+from leakbench.encoders.recipe import Recipe, in_effect
 from leakbench.encoders.transformer import TargetEncoder
 from leakbench.errors import UsageError
 from leakbench.leaks.subject import running
@@ -16,7 +16,7 @@ def as_subject(encoder: Component) -> Any:
     with running("created"):
         built = encoder.build(0)
     if type(built) is Recipe:
-        built = TargetEncoder(**vars(built))
+        built = TargetEncoder(**in_effect(built), random_state=built.random_state)
     elif encoder.is_builtin and not hasattr(built, "transform"):
         raise UsageError(f"encoder={encoder.name} encodes nothing, so there is nothing to probe.")
     columns = make_column_selector(dtype_exclude="number")

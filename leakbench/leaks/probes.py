@@ -137,7 +137,7 @@ class Examination:
         for codes in self._repeating_columns:
             levels = [Levels(codes[: case.training], int(codes.max()) + 1)]
             fits = (
-                Fit(Recipe(cv=10, m=0), levels, [""], Labels(y, "binary"), TrainingRows(y, seed))
+                Fit(Recipe(cv=10, m=0), levels, Labels(y, "binary"), TrainingRows(y, seed))
                 for seed, y in enumerate(draws)
             )
             column = Column(np.array([fit.training_values()[self._train.rows, 0] for fit in fits]))

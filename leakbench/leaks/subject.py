@@ -14,6 +14,7 @@ import pandas as pd
 from leakbench.arrays import seed_global_generators
 from leakbench.errors import UsageError, cause_of
 from leakbench.leaks.output import Output, read_output
+from leakbench.transformers import fit_and_encode
 
 
 class SubjectError(UsageError):
@@ -62,11 +63,7 @@ class Subject:
 
         transformer, names = clone(self._subject, safe=False), None
         X, y = train.drop(columns=target), train[target].copy()
-        if hasattr(transformer, "fit_transform"):
-            encoded = transformer.fit_transform(X, y)
-        else:
-            transformer.fit(X.copy(), y)
-            encoded = transformer.transform(X)
+        encoded = fit_and_encode(transformer, X, y)
         with suppress(Exception):  # names are a courtesy, which many transformers lack
             names = transformer.get_feature_names_out()
         return (encoded, transformer.transform(valid.drop(columns=target))), names

@@ -1,12 +1,12 @@
 """A setting as a Python program that repeats its first split. Users' text enters only by repr."""
 
-import re
 from typing import Any
 
+from leakbench.centring import offset_of
 from leakbench.component import SEED_PLACEHOLDER, Component, parameters, seed_name
 from leakbench.data.dataset import Dataset
-from leakbench.learners import CatBoost, HistGradientBoosting, learner_for
-from leakbench.models import for_task
+from leakbench.learners import CatBoost, learner_for
+from leakbench.models import accepts, for_task, may_centre
 from leakbench.trial import Setting
 
 
@@ -28,12 +28,9 @@ class _Program:
             f"table = {reading}",
             "X, y = table.X, table.y"
             + ("  # y counts into table.classes" * bool(self._data.classes)),
-            'numeric = list(X.select_dtypes("number"))',
-            'categorical = list(X.select_dtypes("category"))',
             *self._columns(),
             *self._split(),
             "",
-            *self._routing(),
             f"pipeline = {self._name('sklearn.pipeline.Pipeline')}([",
             *(f"    {step},".replace("\n", "\n    ") for step in self._steps()),
             "])",
@@ -68,14 +65,14 @@ class _Program:
         return self._seed if value == SEED_PLACEHOLDER else value
 
     def _columns(self) -> list[str]:
-        if self._kind == "transformer":
-            return ["X = X.astype(dict.fromkeys(categorical, object))"]
-        names = [*self._data.numeric, *self._data.categorical]
-        if self._kind == "Native" and not all(re.fullmatch(r"[\w.-]+", name) for name in names):
-            return [
-                'X.columns = [f"f{i}" for i in range(X.shape[1])]  # boosters refuse some names'
-            ]
-        return []
+        if self._kind != "Native":
+            return []
+        return [
+            "# Boosters misread many names, so columns and levels go by number.",
+            'X.columns = [f"f{i}" for i in range(X.shape[1])]',
+            'for name in X.select_dtypes("category"):',
+            "    X[name] = X[name].cat.rename_categories(range(len(X[name].cat.categories)))",
+        ]
 
     def _split(self) -> list[str]:
         split, rows = self._setting.split, "range(len(y))"
@@ -103,61 +100,49 @@ class _Program:
             kind = "Regressor" if self._data.task == "regression" else "Classifier"
             prior = self._name(f"sklearn.dummy.Dummy{kind}")
             return [f'("prior", {prior}())']
-        if self._kind != "Native":
-            parts = ['("numeric", "passthrough", numeric)']
-            if self._kind != "Drop":
-                parts.append(f'("categorical", {self._encoder()}, categorical)')
-            lines = "".join(f"    {part},".replace("\n", "\n    ") + "\n" for part in parts)
-            dense = isinstance(learner, HistGradientBoosting) or not learner.takes_categories
-            sparse = f", sparse_threshold={int(not dense)}" if self._kind == "transformer" else ""
-            transformer = self._name("sklearn.compose.ColumnTransformer")
-            steps.append(f'("encode", {transformer}([\n{lines}]{sparse}))')
-        if not learner.takes_categories:
-            imputer = self._name("sklearn.impute.SimpleImputer")
-            steps.append(f'("impute", {imputer}(strategy="median", keep_empty_features=True))')
-        if model.traits.get("standardize"):
-            steps.append(f'("scale", {self._name("sklearn.preprocessing.StandardScaler")}())')
         options = learner.options(model, 1, self._kind == "Native")
         options = {k: v for k, v in options.items() if k not in ("n_jobs", "thread_count")}
         if isinstance(learner, CatBoost):
             options["verbose"] = False
-        return [*steps, f'("model", {self._built(model, model.target, model.params, **options)})']
+        estimator = model.build(self._seed, **options)
+        if self._kind != "Native":
+            encoder = [] if self._kind == "Drop" else [_Code(self._encoder())]
+            is_dense = self._kind == "transformer" and not accepts(estimator, "sparse")
+            step = self._name("leakbench.steps.EncodeCategories")
+            steps.append(f'("encode", {_call(step, encoder, {"dense": True} if is_dense else {})})')
+        if not learner.takes_categories and not accepts(estimator, "allow_nan"):
+            imputer = self._name("sklearn.impute.SimpleImputer")
+            steps.append(f'("impute", {imputer}(strategy="median", keep_empty_features=True))')
+        if model.traits.get("standardize"):
+            steps.append(f'("scale", {self._name("leakbench.steps.Standardize")}())')
+        code = self._built(model, model.target, model.params, **options)
+        if may_centre(model, self._data.task) and offset_of(self._data.y):
+            code = f"{self._name('leakbench.steps.Centred')}({code})"
+        return [*steps, f'("model", {code})']
 
     def _encoder(self) -> str:
         encoder = self._setting.encoder
         if self._kind == "transformer":
-            guesses = self._data.task == "regression" and "target_type" in parameters(
-                encoder.load()
-            )
-            task = {"target_type": "continuous"} if guesses else {}
-            return self._built(encoder, encoder.target, encoder.params, **task)
+            return self._built(encoder, encoder.target, encoder.params)
         defaults = parameters(encoder.load())
         params = {k: v for k, v in encoder.params.items() if v != defaults[k].default}
-        code = self._built(encoder, "leakbench.TargetEncoder", params, target_type=self._data.task)
-        return code + "".join(f".set_fit_request({name}=True)" for name in self._metadata())
-
-    def _metadata(self) -> list[str]:
-        given = (name for name in ("groups", "time") if getattr(self._data, name) is not None)
-        return list(given) if self._kind == "Recipe" else []
-
-    def _routing(self) -> list[str]:
-        if not self._metadata():
-            return []
-        return [f"{self._name('sklearn.set_config')}(enable_metadata_routing=True)"]
+        return self._built(encoder, "leakbench.TargetEncoder", params, target_type=self._data.task)
 
     def _fit(self) -> list[str]:
-        extra = "".join(f", {name}=table.{name}[train]" for name in self._metadata())
-        if self._kind == "Native" and isinstance(learner_for(self._setting.model), CatBoost):
-            extra = ', model__cat_features=list(X.select_dtypes("category"))'
-        lines = [f"pipeline.fit(X.iloc[train], y.iloc[train]{extra})"]
-        is_stranded = "time" in self._metadata() and self._data.task == "regression"
-        if is_stranded or self._setting.encoder.params.get("scheme") == "holdout":
-            lines = [
-                f"encoded = pipeline[0].fit_transform(X.iloc[train], y.iloc[train]{extra})",
-                'usable = pipeline[0]["categorical"].train_mask_',
+        names = [name for name in ("groups", "time") if getattr(self._data, name) is not None]
+        rows = "X.iloc[train], y.iloc[train]"
+        if self._kind == "Recipe" and self._setting.encoder.params["scheme"] == "holdout":
+            extra = "".join(f", {name}=table.{name}[train]" for name in names)
+            return [
+                f"encoded = pipeline[0].fit_transform({rows}{extra})",
+                "usable = pipeline[0].encoder_.train_mask_",
                 "pipeline[1:].fit(encoded[usable], y.iloc[train][usable])",
             ]
-        return lines
+        if self._kind in ("Recipe", "transformer"):
+            rows += "".join(f", encode__{name}=table.{name}[train]" for name in names)
+        if self._kind == "Native" and isinstance(learner_for(self._setting.model), CatBoost):
+            rows += ', model__cat_features=list(X.select_dtypes("category"))'
+        return [f"pipeline.fit({rows})"]
 
     def _score(self) -> list[str]:
         if self._data.task == "regression":

@@ -57,7 +57,6 @@ SIGHTS = {
 }
 
 
-@pytest.mark.filterwarnings("ignore:The earliest rows")
 @pytest.mark.parametrize("shrinkage", SHRINKAGES)
 @pytest.mark.parametrize("sight", SIGHTS)
 @pytest.mark.parametrize(("task", "weighted"), [("binary", False), ("regression", True)])
@@ -66,12 +65,12 @@ def test_every_scheme_and_shrinkage_equals_its_formula(task, weighted, sight, sh
     X, y = draw(task)
     weights = np.random.default_rng(2).choice([0, 0.3, 1, 2.5], N) if weighted else np.ones(N)
     rows = list(zip(X[:, 0], y, weights, strict=True))
-    expected = []
+    expected, unseeing = [], 0.5 if task == "binary" else oracle.mean(rows)
     for i in range(N):
         seen = [rows[j] for j in np.flatnonzero(sees(i))]
         pool = seen if own_prior else rows
-        prior = oracle.mean(pool) if oracle.weight(pool) else 0.5 * (task == "binary")
-        expected.append(oracle.encode(X[i, 0], seen, prior, shrinkage))
+        prior = oracle.mean(pool) if oracle.weight(pool) else unseeing
+        expected.append(oracle.encode(X[i, 0], seen, prior, shrinkage, whole=rows))
 
     encoder = TargetEncoder(scheme, shrinkage, random_state=SEED)
     values = encoder.fit_transform(X, y, weights if weighted else None, **extra)

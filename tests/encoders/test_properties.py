@@ -1,5 +1,8 @@
 import numpy as np
+import pandas as pd
 import pytest
+from sklearn import preprocessing
+from sklearn.model_selection import KFold
 
 from leakbench import TargetEncoder
 from tests.encoders.test_formulas import SHRINKAGES, draw
@@ -7,7 +10,7 @@ from tests.encoders.test_formulas import SHRINKAGES, draw
 SCHEMES = ["naive", "loo", "holdout", "kfold", "ordered"]
 
 
-@pytest.mark.parametrize("shrinkage", SHRINKAGES)
+@pytest.mark.parametrize("shrinkage", [name for name in SHRINKAGES if name != "pooled"])
 @pytest.mark.parametrize("scheme", ["kfold", "holdout", "ordered"])
 @pytest.mark.parametrize("task", ["binary", "multiclass", "regression"])
 def test_a_rows_own_label_never_reaches_its_encoding(task, scheme, shrinkage):
@@ -22,11 +25,59 @@ def test_a_rows_own_label_never_reaches_its_encoding(task, scheme, shrinkage):
             assert after[row] == pytest.approx(before[row], abs=1e-12)
 
 
+@pytest.mark.parametrize("task", ["binary", "regression"])
+@pytest.mark.parametrize("by", [None, "groups", "time"])
+def test_by_default_a_label_reaches_its_row_only_through_shared_constants(task, by):
+    """Another label for one row, made up for elsewhere so that the three constants stay."""
+    X, y = draw(task, rows=200)
+    units = np.arange(200) // 40
+    folds = [(np.flatnonzero(units != k), np.flatnonzero(units == k)) for k in range(5)]
+    encoder, extra = (TargetEncoder(), {by: units}) if by else (TargetEncoder(cv=folds), {})
+    before, swaps = encoder.fit_transform(X, y, **extra), 0
+    for row in range(0, 200, 3):
+        twins = np.flatnonzero((X[:, 0] == X[row, 0]) & (units == units[row]) & (y != y[row]))
+        if len(twins):
+            changed, swaps = y.copy(), swaps + 1
+            changed[[row, twins[0]]] = y[[twins[0], row]]
+            assert encoder.fit_transform(X, changed, **extra) == pytest.approx(before, abs=1e-12)
+    assert swaps > 10
+    assert np.ptp(before) > 0.1
+
+
+@pytest.mark.parametrize("task", ["binary", "multiclass", "regression"])
+@pytest.mark.parametrize(("levels", "effect"), [(300, 0.4), (4, 0.1)])
+def test_a_weak_signal_is_inverted_less_often_than_by_scikit_learn(task, levels, effect):
+    inverted = []
+    for seed in range(100):
+        random = np.random.default_rng(seed)
+        x = random.integers(0, levels, 1000)
+        score = effect * random.normal(size=levels)[x] + random.logistic(size=1000)
+        y = {"binary": score > 0, "multiclass": np.digitize(score, [-1, 1]), "regression": score}
+        X, y = pd.DataFrame({"a": pd.Categorical(x)}), y[task]
+        columns = [
+            TargetEncoder().fit_transform(X, y),
+            TargetEncoder().fit_transform(X, y, time=np.arange(1000)),
+            preprocessing.TargetEncoder(cv=KFold(5)).fit_transform(X, y),
+        ]
+        last = y == 2 if task == "multiclass" else y
+        inverted.append([np.cov(column[:, -1], last)[0, 1] < -1e-12 for column in columns])
+    in_folds, in_time, theirs = np.mean(inverted, axis=0)
+    assert max(in_folds, in_time) <= min(theirs, 0.15)
+
+
+@pytest.mark.parametrize("scheme", SCHEMES)
+def test_levels_that_show_no_differences_give_a_constant_column(scheme):
+    X, y = np.repeat(list("abcde"), 200)[:, None], np.tile([3.5, 1.25, 8.0, 2.0], 250)
+    values = TargetEncoder(scheme).fit_transform(X, y)
+    assert np.ptp(values) == 0
+    assert values[0] == pytest.approx(y.mean(), abs=0.2)
+
+
 @pytest.mark.parametrize("scheme", ["kfold", "holdout", "ordered", "loo"])
 def test_a_groups_labels_never_reach_its_encodings(scheme):
     X, y = draw("binary", rows=200)
     groups = np.array(list("abcdefghij") * 20)
-    encoder = TargetEncoder(scheme, prior="auto" if scheme == "kfold" else 0.5)
+    encoder = TargetEncoder(scheme, m=1, prior="auto" if scheme == "kfold" else 0.5)
     before = encoder.fit_transform(X, y, groups=groups)
     moved_others = False
     for group in "abcde":

@@ -4,26 +4,30 @@ import pickle
 import subprocess
 import sys
 from datetime import date
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 import sklearn
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
-from sklearn.model_selection import KFold
+from sklearn.model_selection import KFold, TimeSeriesSplit, cross_val_score
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from leakbench import LeakWarning, TargetEncoder, UsageError
 
 PPQQ, LABELS = pd.DataFrame({"a": list("ppqq")}), [1, 1, 0, 0]
+DICTIONARY = pd.ArrowDtype(pa.dictionary(pa.int32(), pa.string()))
 
 
 def naive(**settings):
-    return TargetEncoder(**{"scheme": "naive", "m": 0} | settings)
+    return TargetEncoder(**{"scheme": "naive", "m": 0, "columns": "all"} | settings)
 
 
 def column(values, dtype=None):
@@ -66,6 +70,13 @@ def test_pandas_output_keeps_the_index():
         ),
         (column([True, True, False, False]), column([False, True, None], object), [0, 1, 0.5]),
         (column([True, True, False, False], "boolean"), column([0, 1]), [0, 1]),
+        (column([0.1, 0.1, 0.2, 0.2]), column([0.2, 0.1, 0.3], "float32"), [0, 1, 0.5]),
+        (column([1 / 3, 1 / 3, 0.2, 0.2], "float32"), column([0.2, 1 / 3]), [0, 1]),
+        (column([Decimal("0.1")] * 2 + [Decimal(2)] * 2), column([2, 0.1]), [0, 1]),
+        (column([0.1, 0.1, 2, 2]), column([Decimal("0.10"), 2, None], object), [1, 0, 0.5]),
+        (column(list("ppqq"), DICTIONARY), column(list("qrp")), [0, 0.5, 1]),
+        (column(list("ppqq")), column(["q", None, "p"], DICTIONARY), [0, 0.5, 1]),
+        (column([7, 7, 8, 8], "int64[pyarrow]"), column([8.0, 7.0]), [0, 1]),
         (column([7, 7, "a", "a"]), column(["a", 7, "8"]), [0, 1, 0.5]),
         (
             column([date(2020, 1, d) for d in (1, 1, 2, 2)]),
@@ -115,6 +126,7 @@ def test_multiclass_gets_a_column_a_class():
         (np.arange(400) % 300, "regression"),
         (np.arange(400) % 70 + 18, "regression"),
         (np.arange(400) % 3 / 2, "regression"),
+        (np.array([Decimal(i % 292) / 4 for i in range(400)]), "regression"),
         (np.arange(400) % 50, "multiclass"),
         (np.arange(400) % 3 * 100, "multiclass"),
         (np.arange(400) % 2 * 2.0 - 1, "binary"),
@@ -125,7 +137,7 @@ def test_the_task_is_guessed_and_can_be_overridden(y, task):
     X = np.zeros((400, 1))
     assert TargetEncoder().fit(X, y).target_type_ == task
     assert naive(target_type="regression").fit_transform(X, y) == pytest.approx(
-        np.full((400, 1), y.mean())
+        np.full((400, 1), float(y.mean()))
     )
 
 
@@ -141,12 +153,22 @@ def test_weights_singletons_time_and_folds_give_the_known_values():
     assert folded.transform(column(["p"])) == 0.75
 
 
-def test_the_earliest_rows_of_a_regression_are_kept_from_training():
-    encoder = TargetEncoder(m=0)
-    with pytest.warns(UserWarning, match="far from your labels"):
-        values = encoder.fit_transform(PPQQ, [1000.5, 1001, 1002, 1003], time=[1, 2, 3, 4])
-    assert flat(values) == pytest.approx([0, 1000.5, 1000.75, 1002])
-    assert list(encoder.train_mask_) == [False, True, True, True]
+@pytest.mark.parametrize("m", [None, 1])
+def test_rows_of_a_regression_that_see_nothing_get_the_training_mean(m):
+    X, salaries = column(list("pq") * 30), np.linspace(40_000.5, 90_000, 60)
+    in_time = TargetEncoder(m=m).fit_transform(X, salaries, time=np.arange(60) // 10)
+    split = TargetEncoder(m=m, cv=TimeSeriesSplit(5)).fit_transform(X, salaries)
+    assert flat(in_time[:10]) + flat(split[:10]) == pytest.approx([salaries.mean()] * 20)
+    assert in_time == pytest.approx(split)
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_rows_that_were_numbered_anew_pair_with_their_labels_by_position(frame):
+    X, y = frame({"a": list("pq") * 30}), pd.Series([1, 0] * 30)
+    # As skrub's TableVectorizer does to the columns that it hands on.
+    renumber = FunctionTransformer(lambda X: frame({"a": list(X["a"])}))
+    model = make_pipeline(renumber, TargetEncoder(), LogisticRegression())
+    assert list(cross_val_score(model, X, y, error_score="raise")) == [1] * 5
 
 
 def test_a_joint_column_comes_only_on_request():
@@ -173,17 +195,35 @@ def test_transform_warns_of_the_training_rows_after_a_bare_fit(recwarn):
     encoder = TargetEncoder(cv=2)
     encoder.fit_transform(PPQQ, LABELS)
     encoder.transform(PPQQ)
-    encoder.fit(PPQQ, LABELS).transform(column(list("pqpq")))
+    X = PPQQ.assign(b=list("uuvv"), x=[0.5, 1.5, 2.5, 3.5])
+    encoder.fit(X, LABELS).transform(X.assign(b=list("uvuv")))
+    encoder.transform(X.assign(x=X.x + 1))
     assert not recwarn
-    with pytest.warns(LeakWarning, match="fit_transform") as caught:
-        encoder.transform(PPQQ.copy())
-    assert caught[0].filename == __file__
+    for order in ([0, 1, 2, 3], [2, 0, 3, 1]):
+        with pytest.warns(LeakWarning, match="fit_transform") as caught:
+            encoder.transform(X.iloc[order])
+        assert caught[0].filename == __file__
 
 
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: naive().fit(PPQQ, pd.Series(LABELS, [9, 5, 7, 3])), "different indexes"),
+        (lambda: naive().fit(PPQQ, pd.Series(LABELS, [3, 1, 2, 0])), "different indexes"),
+        (lambda: naive().fit(PPQQ.set_axis([9, 5, 7, 3]), pd.Series(LABELS)), "different indexes"),
+        (lambda: naive(m=5, shrinkage="pooled").fit(PPQQ, LABELS), "m has no effect"),
+        (lambda: naive(blend=0.2).fit(PPQQ, LABELS), "use shrinkage='fixed'"),
+        (
+            lambda: naive().fit(column(list("7788"), DICTIONARY), LABELS).transform(column([7])),
+            "'a' held text",
+        ),
+        (
+            lambda: (
+                naive()
+                .fit(column([2**24, 2**24, 2**24 + 1, 2**24 + 1]), LABELS)
+                .transform(column([2**24], "float32"))
+            ),
+            "cannot tell its fitted levels apart",
+        ),
         (lambda: naive().fit(PPQQ, [1, 0]), "X has 4 rows, but y has 2"),
         (lambda: naive().fit(PPQQ, [1, 0, np.nan, 0]), "label in row 2 is missing"),
         (lambda: naive().fit(PPQQ, [1.5, np.inf, 1, 0]), "label in row 1 is missing or infinite"),
