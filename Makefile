@@ -1,14 +1,15 @@
 PYTHON ?= python3
 BIN := .venv/bin
 UV := $(BIN)/uv --quiet
-# Through the environment and xargs, so that the shell never sees the brackets of range(0,8).
-export ARGS
-WITH_ARGS := printf '%s' "$$ARGS" | xargs
+INSTALL := $(UV) pip install --python $(BIN)/python --compile-bytecode -e . -r
+# ARGS goes through the environment and xargs, so that the shell never sees the brackets of
+# range(0,8). The command goes the same way, since BSD's xargs runs nothing on empty input.
+WITH_ARGS := printf '%s %s\n'
 
 .PHONY: reproduce test test-browser findings bench pins
 
 reproduce: .venv/.run
-	@$(WITH_ARGS) $(BIN)/leakbench reproduce --report
+	@$(WITH_ARGS) 'reproduce --report' "$$ARGS" | xargs $(BIN)/leakbench
 
 test: .venv/.dev
 	$(BIN)/ruff check .
@@ -20,10 +21,10 @@ test-browser: .venv/.dev
 	$(BIN)/pytest -q -m browser
 
 findings: .venv/.dev
-	@$(WITH_ARGS) $(BIN)/python -m scripts.findings
+	@$(WITH_ARGS) '-m scripts.findings' "$$ARGS" | xargs $(BIN)/python
 
 bench: .venv/.dev
-	@$(WITH_ARGS) $(BIN)/python -m scripts.bench
+	@$(WITH_ARGS) '-m scripts.bench' "$$ARGS" | xargs $(BIN)/python
 
 pins: $(BIN)/uv
 	$(UV) pip compile pyproject.toml --universal --python-version 3.11 --no-header \
@@ -37,6 +38,10 @@ $(BIN)/uv:
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv==0.14.0
 
-.venv/.%: requirements/%.txt pyproject.toml | $(BIN)/uv
-	$(UV) pip install --python $(BIN)/python --compile-bytecode -r $< -e .
+.venv/.run: requirements/run.txt pyproject.toml $(BIN)/uv
+	$(INSTALL) requirements/run.txt
+	@touch $@
+
+.venv/.dev: requirements/dev.txt pyproject.toml $(BIN)/uv
+	$(INSTALL) requirements/dev.txt
 	@touch $@

@@ -31,6 +31,7 @@ def run(
     words = [word for word in as_words(overrides) if word not in ("-m", "--multirun")]
     options = Options(_path(out), jobs, cache, _path(config_dir), dask)
     with open_sweep(words, options) as sweep, progress_bar() as progress:
+        sweep.check_out()
         result = sweep.run(["run", *words], progress)
     _warn_of_gaps(result)
     return result

@@ -1,6 +1,6 @@
 """The two ways in which leakbench declines to do something, and their wording."""
 
-import sys
+import sysconfig
 import traceback
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -39,7 +39,7 @@ def cause_of(error: BaseException) -> str:
         and not (
             is_installed(file)
             or file.is_relative_to(package)
-            or file.is_relative_to(sys.base_prefix + "/lib")
+            or file.is_relative_to(sysconfig.get_path("stdlib"))
         )
     ]
     return f"{type(error).__name__}: {' '.join(str(error).split())}{''.join(places[-1:])}"

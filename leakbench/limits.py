@@ -5,10 +5,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from numbers import Integral, Real
-from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin, get_type_hints
 
 from leakbench.errors import UsageError, suggest
 
+_T = TypeVar("_T")
 MAX_TRIALS = 1_000_000
 MAX_ROWS = 50_000_000
 MAX_SEED = 2**32 - 1  # the largest that numpy.random.RandomState takes
@@ -63,9 +64,25 @@ def check_arguments(
         if origin is Annotated:
             get_args(hint)[1].check(prefix + name, value)
         elif origin is Literal and value not in get_args(hint):
-            raise UsageError(f"Unknown {prefix}{name} {value!r}. {suggest(value, get_args(hint))}")
+            raise UsageError(
+                f"{prefix}{name} cannot be {value!r}. {suggest(value, get_args(hint))}"
+            )
         elif hint is bool and not isinstance(value, bool):
             raise UsageError(f"{prefix}{name} must be true or false, not {value!r}.")
+
+
+def checked(kind: Callable[..., _T], values: Any, where: str) -> _T:
+    """A dataclass from a config's keys and values. `where` names them in a complaint."""
+    if not isinstance(values, dict):
+        raise UsageError(f"{where} must hold keys and values, not {values!r}.")
+    hints = _hints(kind)
+    for key, value in values.items():
+        if key not in hints:
+            raise UsageError(f"{where} has an unknown key {key!r}. {suggest(key, hints)}")
+        if hints[key] is str and not isinstance(value, str):
+            raise UsageError(f"{where}: {key} must be one line of text, not {value!r}.")
+    check_arguments(kind, values, f"{where}: ")
+    return kind(**values)
 
 
 def with_floats(target: Callable[..., Any], arguments: Mapping[str, Any]) -> dict[str, Any]:

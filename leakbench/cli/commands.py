@@ -5,6 +5,7 @@ from argparse import Namespace
 from collections.abc import Sequence
 from typing import Any
 
+REPORT_FILES = ("report.html", "figures/*.png")  # a figure takes any name that is free
 _READING = ("target", "categorical", "numeric", "drop", "task", "above", "decimal", "dates")
 
 
@@ -23,6 +24,7 @@ def run_command(arguments: Namespace, experiments: Sequence[str] = (), name: str
         if arguments.dry_run:
             show_plan(sweep)
             return 0
+        sweep.check_out(REPORT_FILES if arguments.report else ())
         show_reading_notes(sweep)
         with progress_bar() as progress:
             result = sweep.run(arguments.words, progress, name)
@@ -44,6 +46,7 @@ def rank_command(arguments: Namespace) -> int:
         if arguments.dry_run:
             show_plan(sweep)
             return 0
+        sweep.check_out([*REPORT_FILES, "ranking.csv", "pipeline.py"])
         with progress_bar() as progress:
             result = sweep.run(arguments.words, progress)
         if not len(result.scores):

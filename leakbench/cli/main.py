@@ -28,7 +28,7 @@ def main(words: list[str] | None = None) -> int:
         return getattr(commands, f"{arguments.command}_command")(arguments)
     except BrokenPipeError:  # as in `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 128 + signal.SIGPIPE
+        return 141  # as after SIGPIPE, which Windows lacks
     except (UsageError, OSError) as error:
         _complain(f"error: {error}")
         return 2

@@ -76,6 +76,10 @@ def tuning_fold(data: Dataset, test_size: Share, folds: Folds, outer_seed: int, 
     return rows[train], rows[valid]
 
 
+SEED_PICKS_FROM = {by_time: "origins", tuning_fold: "folds"}
+"""For each split that has only so many forms, the parameter that says how many."""
+
+
 def training_size(total: int, test_size: float) -> int:
     size = total - math.ceil(total * test_size)
     if size < 1:

@@ -15,7 +15,7 @@ from leakbench.report.charts import choose_charts, title, with_gaps
 from leakbench.report.console import number, visible, with_error
 from leakbench.report.plots import Plotter, Published, draw_differences
 from leakbench.results.cells import as_number, unguarded
-from leakbench.results.folder import add_files, check_writable
+from leakbench.results.folder import add_files, check_writable, free_name
 from leakbench.results.reading import canonical, read_result
 from leakbench.results.runs import Runs, describe, key_columns, varying
 
@@ -32,7 +32,7 @@ def write_report(folder: Path) -> Path:
     published = _published_rows(folder, runs)
     plotter = Plotter(runs, _published_values(published))
 
-    figures: dict[str, str | bytes] = {}
+    figures: list[tuple[str, bytes]] = []
     body = [f"<h1>leakbench report</h1><p><code>{_text(stored.manifest.get('command', ''))}</code>"]
     body.append(
         f"<p>{len(runs):,} trials. Markers are means over seeds, bands and bars are 95% "
@@ -52,12 +52,15 @@ def write_report(folder: Path) -> Path:
     body.append(f"<footer>{_text(', '.join(f'{k} {v}' for k, v in versions.items()))}</footer>")
 
     template = files("leakbench.report").joinpath("page.html").read_text("utf-8")
-    add_files(folder, figures | {"report.html": template.replace("$body", "\n".join(body))})
+    named: dict[str, str | bytes] = {}
+    for slug, png in figures:
+        named[free_name(folder, f"figures/{slug}.png", named)] = png
+    add_files(folder, named | {"report.html": template.replace("$body", "\n".join(body))})
     return folder / "report.html"
 
 
 def _charts(
-    runs: Runs, places: list[int], plotter: Plotter, figures: dict[str, str | bytes]
+    runs: Runs, places: list[int], plotter: Plotter, figures: list[tuple[str, bytes]]
 ) -> list[str]:
     charts, notes = choose_charts(runs, places)
     tags = []
@@ -68,16 +71,15 @@ def _charts(
 
 
 def _image(
-    slug: str, about: str, images: tuple[bytes, bytes], figures: dict[str, str | bytes]
+    slug: str, about: str, images: tuple[bytes, bytes], figures: list[tuple[str, bytes]]
 ) -> str:
     """The tag for the SVG. The PNG goes into `figures`."""
-    name = f"figures/{slug}.png"
-    figures[name if name not in figures else f"figures/{slug}-{len(figures)}.png"] = images[1]
+    figures.append((slug, images[1]))
     source = f"data:image/svg+xml;base64,{base64.b64encode(images[0]).decode()}"
     return f'<img alt="{_text(about)}" src="{source}">'
 
 
-def _ranking(folder: Path, notes: list[str], figures: dict[str, str | bytes]) -> list[str]:
+def _ranking(folder: Path, notes: list[str], figures: list[tuple[str, bytes]]) -> list[str]:
     if not (folder / "ranking.csv").is_file():
         return []
     places = read_cells(folder / "ranking.csv", "verdict").frame.map(unguarded)

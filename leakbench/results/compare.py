@@ -171,6 +171,12 @@ def _test_means(table: pd.DataFrame, tolerance: float, notes: list[str]) -> tupl
 
 def _version_notes(a: Stored, b: Stored) -> list[str]:
     notes = []
+    old, new = a.manifest.get("platform"), b.manifest.get("platform")
+    if old and new and old != new:
+        notes.append(
+            f"A ran on {old} and B on {new}. The platform is a likely cause of small differences, "
+            "above all in CatBoost's scores."
+        )
     for section, noun in (("versions", "The version of"), ("data_hashes", "The content of")):
         old, new = a.manifest.get(section, {}), b.manifest.get(section, {})
         notes += [

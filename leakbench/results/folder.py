@@ -1,96 +1,154 @@
-"""Write a result folder. Each file appears whole or not at all, and the manifest comes last."""
+"""Write a result folder: whole or not at all, and over nothing but what a run wrote."""
 
-import json
+import hashlib
 import os
+import shutil
 import tempfile
 import time
-from collections.abc import Mapping
+import uuid
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 from leakbench.errors import UsageError
+from leakbench.results.manifest import MANIFEST, manifest_text, read_manifest
 
-FORMAT_VERSION = 1
-MANIFEST = "manifest.json"
 RUNS = Path("results", "runs")
+Files = Mapping[str, str | bytes]
+_ELSEWHERE = "Move it, or name another folder with --out."
 
 
 def check_writable(folder: Path) -> None:
-    """Find out before the fits, not after them."""
     existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    probe = existing / f".writing-{uuid.uuid4().hex}"  # on Windows, tempfile would try for ever
     try:
-        tempfile.TemporaryFile(dir=existing).close()
+        probe.touch()
+        probe.unlink()
     except OSError as error:
         raise UsageError(
             f"Cannot write to {folder}: {error.strerror}. Name another folder with --out."
         ) from error
 
 
+def check_replaceable(folder: Path, names: Iterable[str], inputs: Collection[Path] = ()) -> None:
+    """Refuse unless the result in `folder` can give way to one with these files, losing nothing."""
+    check_writable(folder)
+    owned = _owned(folder)
+    for path in (folder / name for name in owned):
+        if path.is_file() and any(map(path.samefile, inputs)):
+            raise UsageError(f"{path} is an input of this run, and would be replaced. {_ELSEWHERE}")
+    _refuse_others(folder, [*names, *owned], owned)
+
+
+def free_name(folder: Path, name: str, taken: Collection[str]) -> str:
+    """`name`, or a numbered one where that is taken or is a file that no run wrote."""
+    owned, path = _owned(folder), Path(name)
+    numbered = (path.with_stem(f"{path.stem}-{n}").as_posix() if n > 1 else name for n in count(1))
+    return next(n for n in numbered if n not in taken and (n in owned or not _exists(folder / n)))
+
+
 def new_folder(name: str) -> Path:
     """Create a folder that no other run has, even one that ends in the same second."""
-    stem = f"{time.strftime('%Y%m%d-%H%M%S')}-{name}"
+    return _numbered_folder(RUNS / f"{time.strftime('%Y%m%d-%H%M%S')}-{name}")
+
+
+def write_results(folder: Path, files: Files, manifest: dict[str, Any]) -> Path | None:
+    """Replace the result in `folder`. Return where files of format 1 were kept, if any."""
+    owned = _owned(folder)
+    return _replace(folder, files, manifest | {"files": {}}, owned, [*owned])
+
+
+def add_files(folder: Path, files: Files, **entries: Any) -> None:
+    """Add files that derive from a result, so that they go when it is replaced."""
+    owned = _owned(folder)
+    manifest = read_manifest(folder) | entries | {"files": owned}
+    _replace(folder, files, manifest, owned, [name for name in files if name in owned])
+
+
+def write_files(folder: Path, files: Files, removed: Iterable[str] = ()) -> None:
+    """All or nothing: a full disk, or a file that another program holds open, changes none."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".writing-", dir=folder) as aside:
+        for number, content in enumerate(files.values()):
+            with Path(aside, f"new-{number}").open("wb") as file:
+                file.write(_as_bytes(content))
+                file.flush()
+                os.fsync(file.fileno())
+        old = (folder / name for name in {*files, *removed} if _exists(folder / name))
+        moves = [(path, Path(aside, f"old-{number}")) for number, path in enumerate(old)]
+        moves += [(Path(aside, f"new-{n}"), folder / name) for n, name in enumerate(files)]
+        done = 0
+        try:
+            for source, destination in moves:
+                destination.parent.mkdir(parents=True, exist_ok=True)
+                done += 1  # first, as Ctrl-C may come right after the move
+                source.replace(destination)
+        except BaseException:
+            for source, destination in reversed(moves[:done]):
+                if not _exists(source):
+                    destination.replace(source)
+            raise
+
+
+def _replace(
+    folder: Path,
+    files: Files,
+    manifest: dict[str, Any],
+    owned: dict[str, str | None],
+    outdated: list[str],
+) -> Path | None:
+    _refuse_others(folder, [*files, *outdated], owned)
+    # Without a hash, nothing tells whether the user has edited a file.
+    unsure = [name for name in outdated if owned[name] is None and (folder / name).is_file()]
+    kept = _keep_copies(folder, unsure) if unsure else None
+    hashes = manifest["files"] | {name: _hash(content) for name, content in files.items()}
+    text = manifest_text(manifest | {"files": dict(sorted(hashes.items()))})
+    write_files(folder, {**files, MANIFEST: text}, outdated)
+    return kept
+
+
+def _keep_copies(folder: Path, names: list[str]) -> Path:
+    kept = _numbered_folder(folder / "format-1")
+    for name in names:
+        (kept / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy2(folder / name, kept / name)
+    return kept
+
+
+def _refuse_others(folder: Path, names: Iterable[str], owned: dict[str, str | None]) -> None:
+    for name in names:
+        path = folder / name
+        if path.parent.is_file() or (_exists(path) and not (name in owned and path.is_file())):
+            blocking = path.parent if path.parent.is_file() else path
+            raise UsageError(f"{blocking} is in the way, and no run wrote it. {_ELSEWHERE}")
+        if path.is_file() and owned[name] and owned[name] != _hash(path.read_bytes()):
+            raise UsageError(f"{path} has been edited since a run wrote it. {_ELSEWHERE}")
+
+
+def _owned(folder: Path) -> dict[str, str | None]:
+    """The hash of each file that a run wrote."""
+    files, root = read_manifest(folder).get("files", {}), folder.resolve()
+    return {n: files[n] for n in files if (folder / n).resolve().is_relative_to(root)}
+
+
+def _numbered_folder(wanted: Path) -> Path:
     for attempt in count(1):
-        folder = RUNS / (stem if attempt == 1 else f"{stem}-{attempt}")
+        folder = wanted if attempt == 1 else wanted.with_name(f"{wanted.name}-{attempt}")
         with suppress(FileExistsError):
             folder.mkdir(parents=True)
             break
     return folder
 
 
-def write_results(folder: Path, files: Mapping[str, str], manifest: dict[str, Any]) -> None:
-    """Replace the result in `folder`. A file that no run wrote is left alone."""
-    outdated = set(_own_files(folder)) - set(files)
-    manifest = {"format_version": FORMAT_VERSION, **manifest, "files": sorted(files)}
-    write_files(folder, {**files, MANIFEST: _json(manifest)})
-    for name in outdated:
-        (folder / name).unlink(missing_ok=True)
+def _exists(path: Path) -> bool:
+    return path.exists() or path.is_symlink()
 
 
-def add_files(folder: Path, files: Mapping[str, str | bytes], **entries: Any) -> None:
-    """Add files that derive from a result, so that they go when it is replaced."""
-    if manifest := read_manifest(folder):
-        manifest["files"] = sorted({*manifest.get("files", []), *files})
-        files = {**files, MANIFEST: _json(manifest | entries)}
-    write_files(folder, files)
+def _as_bytes(content: str | bytes) -> bytes:
+    return content.encode() if isinstance(content, str) else content
 
 
-def write_files(folder: Path, files: Mapping[str, str | bytes]) -> None:
-    """All are written aside first, so that a full disk leaves the earlier result whole."""
-    folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".writing-", dir=folder) as aside:
-        for number, content in enumerate(files.values()):
-            with Path(aside, str(number)).open("wb") as file:
-                file.write(content.encode() if isinstance(content, str) else content)
-                file.flush()
-                os.fsync(file.fileno())
-        for number, name in enumerate(files):
-            (folder / name).parent.mkdir(exist_ok=True)
-            Path(aside, str(number)).replace(folder / name)
-
-
-def read_manifest(folder: Path) -> dict[str, Any]:
-    """Empty where the folder has none."""
-    path = folder / MANIFEST
-    if not path.is_file():
-        return {}
-    try:
-        manifest = json.loads(path.read_bytes())
-        is_newer = manifest["format_version"] > FORMAT_VERSION
-    except (ValueError, KeyError, TypeError) as error:
-        raise UsageError(f"{path} is damaged, or not from leakbench: {error!r}") from error
-    if is_newer:
-        raise UsageError(f"{folder} was written by a newer leakbench. Upgrade to open it.")
-    return manifest
-
-
-def _own_files(folder: Path) -> list[str]:
-    with suppress(UsageError):
-        names = read_manifest(folder).get("files", [])
-        return [n for n in names if (folder / n).resolve().is_relative_to(folder.resolve())]
-    return []
-
-
-def _json(manifest: dict[str, Any]) -> str:
-    return json.dumps(manifest, indent=1, ensure_ascii=False) + "\n"
+def _hash(content: str | bytes) -> str:
+    return hashlib.sha256(_as_bytes(content)).hexdigest()

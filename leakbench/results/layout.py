@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from leakbench.results.cells import csv_text
-from leakbench.results.published import Figure
+from leakbench.results.published import Figure, Source
 from leakbench.results.runs import Runs, varying
 
 
@@ -44,20 +44,20 @@ class PublishedTable:
 
 
 def arrange(
-    config: dict[str, Any], arms: dict[int, str], runs: Runs, figures: Sequence[Figure]
+    source: Source, arms: dict[int, str], runs: Runs, figures: Sequence[Figure]
 ) -> PublishedTable:
     """`arms` names the arm of each of the experiment's settings.
 
     The layout `settings` has a row a setting and columns for each arm. Any other has a row an
     arm and setting; `best` keeps only each arm's highest AUC, and the settings with a figure.
     """
-    by_setting = config.get("layout") == "settings"
+    by_setting = source.layout == "settings"
     keys = _row_keys(arms, runs, figures)
     estimates = {figure.metric: runs.estimate(figure.metric) for figure in figures}
     published = {(figure.setting, figure.metric): figure for figure in figures}
     rows: dict[tuple[str, ...], dict[str, Cell]] = {}
     for setting, arm in arms.items():
-        if config.get("layout") == "best" and setting not in _of_note(arm, arms, runs, figures):
+        if source.layout == "best" and setting not in _of_note(arm, arms, runs, figures):
             continue
         label = tuple(runs.settings[setting].get(key, "") for key in keys)
         cells = rows.setdefault(label if by_setting else (arm, *label), {})
@@ -65,14 +65,9 @@ def arrange(
             name = f"{arm} {metric.removesuffix('_auc')}" if by_setting else metric
             figure = published.get((setting, metric))
             mean, stderr = float(found.mean[setting]), float(found.stderr[setting])
-            cells[name] = Cell(mean, stderr, digits_of(config, metric), figure)
+            cells[name] = Cell(mean, stderr, source.digits_of(metric), figure)
     labels = [key.rpartition(".")[2] for key in keys]
-    title = config.get("title", "")
-    return PublishedTable(title, labels if by_setting else ["method", *labels], rows)
-
-
-def digits_of(config: dict[str, Any], metric: str) -> int:
-    return 1 if metric.endswith("percent") else config.get("digits", 3)
+    return PublishedTable(source.title, labels if by_setting else ["method", *labels], rows)
 
 
 def _of_note(arm: str, arms: dict[int, str], runs: Runs, figures: Sequence[Figure]) -> set[Any]:

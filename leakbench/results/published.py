@@ -4,16 +4,38 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from typing import Annotated, Literal
 
 import numpy as np
 
+from leakbench.limits import Between
 from leakbench.results.cells import csv_text
 from leakbench.results.runs import Keys, Runs, key_columns
 from leakbench.results.statistics import Estimate, holm
 
 CLOSE = 0.01
+CLOSE_IN_STDERRS = 0.5  # twice what CatBoost's means were seen to move between processors
 ALPHA = 0.01
 MIN_SEEDS = 3
+
+
+@dataclass(frozen=True)
+class Source:
+    """The `published` part of an experiment. docs/extending.md explains each key."""
+
+    figures: dict[str, dict[str, list[float]]]
+    """By arm and metric, with a value for each of the arm's settings."""
+    title: str = ""
+    layout: Literal["arms", "settings", "values", "best"] = "arms"
+    digits: Annotated[int, Between(0, 10, whole=True)] = 3
+    any_seed: bool = False
+    at: str = ""
+    relative_to: str = ""
+    judged_on: str = ""
+    for_reference: str = ""
+
+    def digits_of(self, metric: str) -> int:
+        return 1 if metric.endswith("percent") else self.digits
 
 
 class Verdict(StrEnum):
@@ -75,7 +97,8 @@ def _measured(figure: Figure, runs: Runs) -> Figure:
 def _by_digits(figure: Figure) -> Verdict:
     if figure.printed(figure.reproduced) == figure.printed(figure.published):
         return Verdict.EXACT
-    is_close = abs(figure.reproduced - figure.published) <= CLOSE
+    margin = np.fmax(CLOSE, CLOSE_IN_STDERRS * figure.stderr)
+    is_close = abs(figure.reproduced - figure.published) <= margin
     return Verdict.CLOSE if is_close else Verdict.DIFFERS
 
 

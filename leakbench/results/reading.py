@@ -12,7 +12,7 @@ from leakbench.data.files import Cells, read_cells
 from leakbench.data.numbers import Mark, decimal_marks, is_number, to_floats
 from leakbench.errors import UsageError
 from leakbench.results.cells import unguarded
-from leakbench.results.folder import read_manifest
+from leakbench.results.manifest import read_manifest
 from leakbench.results.runs import NAME_KEYS, OVERLAP, Runs, describe, is_metric, varying
 from leakbench.trial import GROUPS
 

@@ -7,13 +7,11 @@ import sqlite3
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
 from platformdirs import user_cache_path
 
-from leakbench.sweep.reads import file_digest
 from leakbench.sweep.worker import Outcome
 
 _T = TypeVar("_T")
@@ -31,10 +29,9 @@ class Cache:
         self.path = location()
         self._connection: sqlite3.Connection | None = None
         self._usable = True
-        self._file_digest = cache(file_digest)
 
     def get(self, keys: Sequence[bytes]) -> dict[bytes, Outcome]:
-        """The entries that are intact, and whose trial read no file that has since changed."""
+        """The entries that are there and intact."""
 
         def select(database: sqlite3.Connection) -> list[Any]:
             rows: list[Any] = []
@@ -47,13 +44,12 @@ class Cache:
         found = {}
         for key, value, checksum in self._attempt(select) or []:
             if isinstance(value, bytes) and checksum == _checksum(key, value):
-                scores, seconds, reads = json.loads(value)
-                if all(self._file_digest(path) == digest for path, digest in reads.items()):
-                    found[key] = Outcome(scores, seconds, cached=True)
+                scores, seconds = json.loads(value)
+                found[key] = Outcome(scores, seconds, cached=True)
         return found
 
     def put(self, entries: Iterable[tuple[bytes, Outcome]]) -> None:
-        values = [(key, json.dumps([o.scores, o.seconds, o.reads]).encode()) for key, o in entries]
+        values = [(key, json.dumps([o.scores, o.seconds]).encode()) for key, o in entries]
         rows = [(key, value, _checksum(key, value)) for key, value in values]
         insert = "INSERT OR REPLACE INTO trials VALUES (?, ?, ?)"
         self._attempt(lambda database: database.executemany(insert, rows))

@@ -1,16 +1,16 @@
 """The configs: the packaged ones, behind those in a user's --config-dir."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from copy import copy
 from pathlib import Path
 from typing import Any
 
-# compose() needs process-wide state that a caller's own Hydra app may hold, and spends 30 ms a
-# call on Hydra's own config. Its parts need neither, so the dependency is pinned below 1.4.
-from hydra._internal.config_repository import ConfigRepository
-from hydra._internal.config_search_path_impl import ConfigSearchPathImpl
-from hydra._internal.core_plugins.file_config_source import FileConfigSource
-from hydra._internal.defaults_list import create_defaults_list
-from hydra._internal.sources_registry import SourcesRegistry
-from hydra.version import setbase
+from hydra import compose, initialize_config_dir
+from hydra.core.global_hydra import GlobalHydra
+from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.core.utils import JobRuntime
+from hydra.version import VersionBase
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
@@ -21,7 +21,7 @@ _PACKAGE = Path(__file__).parents[1]
 # A wheel holds conf/ inside the package, and a checkout holds it beside.
 BUILT_IN = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
 CONFIG_GROUPS = ("experiment", "data", "split", "encoder", "model")
-_TRAITS = ("_regressor_", "_standardize_", "_split_", "_install_", "_leaks_")
+_TRAITS = ("_regressor_", "_standardize_", "_split_", "_install_", "_leaks_", "_depends_on_")
 
 
 class Catalog:
@@ -29,12 +29,6 @@ class Catalog:
         if config_dir and not config_dir.is_dir():
             raise UsageError(f"--config-dir {config_dir} is not a folder.")
         self._folders = [config_dir.resolve(), BUILT_IN] if config_dir else [BUILT_IN]
-        search_path = ConfigSearchPathImpl()
-        for folder in self._folders:
-            search_path.append("leakbench", f"file://{folder}")
-        SourcesRegistry.instance().register(FileConfigSource)
-        setbase("1.3")
-        self._repository = ConfigRepository(search_path)
 
     def options(self, group: str) -> list[str]:
         if group not in CONFIG_GROUPS:
@@ -56,15 +50,38 @@ class Catalog:
 
     def load(self, path: str) -> dict[str, Any]:
         """A config, merged with those in its `defaults` list."""
+        file = next(f for folder in self._folders if (f := folder / f"{path}.yaml").is_file())
         try:
-            defaults = create_defaults_list(self._repository, path, [], False, False).defaults
-            parts: list[Any] = [self._repository.load_config(d.config_path or "") for d in defaults]
-            config = OmegaConf.to_container(OmegaConf.merge(*(part.config for part in parts)))
+            loaded = OmegaConf.load(file)
+            # Composing takes 30 ms, and has nothing to do for most configs.
+            config = OmegaConf.to_container(
+                self._composed(path) if "defaults" in loaded else loaded
+            )
         except Exception as error:  # YAML, OmegaConf and Hydra share no base class
             raise UsageError(f"Cannot read {path}.yaml: {' '.join(str(error).split())}") from error
         if not isinstance(config, dict):
             raise UsageError(f"{path}.yaml must hold keys and values, not a list.")
         return {str(key): value for key, value in config.items()}
+
+    def _composed(self, path: str) -> Any:
+        group, _, option = path.partition("/")
+        packaged = QuotedString(f"file://{BUILT_IN}", Quote.single).with_quotes()
+        job = JobRuntime().conf.get("name", "leakbench")
+        with _own_hydra(), initialize_config_dir(str(self._folders[0]), job, version_base="1.3"):
+            if not option:
+                return compose(path, [f"hydra.searchpath=[{packaged}]"])
+            chosen = QuotedString(option, Quote.single).with_quotes()
+            return compose(None, [f"hydra.searchpath=[{packaged}]", f"+{group}@_global_={chosen}"])
+
+    def _dependencies(self, listed: Any, where: str) -> list[str]:
+        """A relative path may mean the working folder or --config-dir, so both count."""
+        if not isinstance(listed, list) or not all(isinstance(path, str) for path in listed):
+            raise UsageError(
+                f"{where}: _depends_on_ must be a list of files and folders, such as [] or "
+                "[weights.csv]."
+            )
+        beside = (folder / path for folder in self._folders[:-1] for path in listed)
+        return [*listed, *(str(path) for path in beside if path.exists())]
 
     def component(self, group: str, option: Any) -> Component:
         self.file(group, option)
@@ -73,7 +90,25 @@ class Catalog:
         if not isinstance(target, str):
             raise UsageError(f"{group}/{option}.yaml needs a _target_, such as my_module.MyClass.")
         traits = {key.strip("_"): params.pop(key) for key in _TRAITS if key in params}
+        if "depends_on" in traits:
+            traits["depends_on"] = self._dependencies(
+                traits["depends_on"], f"{group}/{option}.yaml"
+            )
         return Component(str(option), target, params, traits)
+
+
+@contextmanager
+def _own_hydra() -> Iterator[None]:
+    """Hydra keeps its state in singletons, and a caller's own Hydra app may be using them."""
+    hydra, version = GlobalHydra.instance(), VersionBase.instance()
+    GlobalHydra.set_instance(copy(hydra))
+    VersionBase.set_instance(copy(version))
+    GlobalHydra.instance().clear()
+    try:
+        yield
+    finally:
+        GlobalHydra.set_instance(hydra)
+        VersionBase.set_instance(version)
 
 
 def interpolate(params: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:

@@ -2,17 +2,19 @@
 
 import logging
 import threading
+import uuid
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
-from functools import cache, partial
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 from joblib import Parallel
 from threadpoolctl import threadpool_limits
 
 from leakbench.errors import UsageError
 from leakbench.sweep import environment, worker
+from leakbench.sweep.dependencies import Digests, digest
 from leakbench.sweep.plugins import Bundle, Plugins, unpacked
 from leakbench.sweep.worker import Outcome, Trial
 
@@ -23,7 +25,15 @@ except ImportError as error:
     raise UsageError("--dask needs Dask, which is optional: pip install distributed") from error
 
 _ONE_AT_A_TIME = threading.Lock()  # a trial seeds generators that the whole process shares
-_signature = cache(environment.signature)
+_checked_runs: set[str] = set()
+
+
+class _Expected(NamedTuple):
+    """What a worker must have, to give the scores that this machine would."""
+
+    run: str
+    signature: dict[str, str]
+    files: Digests
 
 
 class _Backend(DaskDistributedBackend):
@@ -40,10 +50,11 @@ class _Backend(DaskDistributedBackend):
 class DaskWorkers:
     deaths: tuple[type[BaseException], ...] = (KilledWorker,)
 
-    def __init__(self, client: Client, jobs: int | None, plugins: Plugins) -> None:
+    def __init__(self, client: Client, jobs: int | None, plugins: Plugins, files: Digests) -> None:
         self._client = client
         self.cores = jobs or len(client.nthreads())
-        self.run_batch = partial(_run_batch, environment.signature(), plugins.bundle())
+        expected = _Expected(uuid.uuid4().hex, environment.signature(), files)
+        self.run_batch = partial(_run_batch, expected, plugins.bundle())
 
     def parallel(self, width: int) -> Parallel:
         return Parallel(
@@ -60,7 +71,9 @@ class DaskWorkers:
 
 
 @contextmanager
-def connect(address: str, jobs: int | None, plugins: Plugins) -> Iterator[DaskWorkers]:
+def connect(
+    address: str, jobs: int | None, plugins: Plugins, files: Digests
+) -> Iterator[DaskWorkers]:
     try:
         client = Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:
@@ -68,7 +81,7 @@ def connect(address: str, jobs: int | None, plugins: Plugins) -> Iterator[DaskWo
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
     try:
         _check_workers(client, address)
-        yield DaskWorkers(client, jobs, plugins)
+        yield DaskWorkers(client, jobs, plugins, files)
     except CancelledError as error:
         raise UsageError(f"Lost the Dask scheduler at {address}. Run again to resume.") from error
     finally:
@@ -102,9 +115,21 @@ def _refuse_differences(who: str, theirs: dict[str, str], ours: dict[str, str]) 
         raise UsageError(f"{who} has other versions: {'; '.join(differences)}.")
 
 
+def _check_this_worker(expected: _Expected) -> None:
+    _refuse_differences(
+        "A Dask worker that joined later", environment.signature(), expected.signature
+    )
+    for path, theirs in expected.files.items():
+        if (ours := digest(path)) != theirs:
+            how = "lacks" if ours is None else "has another" if theirs else "alone has"
+            raise UsageError(f"A Dask worker {how} {path}. Give every machine the same file.")
+
+
 def _run_batch(
-    expected: dict[str, str], bundle: Bundle, number: int, trials: list[Trial], threads: int
+    expected: _Expected, bundle: Bundle, number: int, trials: list[Trial], threads: int
 ) -> tuple[int, list[Outcome]]:
-    _refuse_differences("A Dask worker that joined later", _signature(), expected)
+    if expected.run not in _checked_runs:
+        _check_this_worker(expected)
+        _checked_runs.add(expected.run)
     with _ONE_AT_A_TIME, threadpool_limits(1), unpacked(bundle):
         return worker.run_batch(number, trials, threads)

@@ -31,9 +31,14 @@ def versions() -> dict[str, str]:
     return found
 
 
+def machine() -> str:
+    """Such as "Linux x86_64". CatBoost's last digits follow it."""
+    return f"{platform.system()} {platform.machine()}"
+
+
 def signature() -> dict[str, str]:
     """What two processes must share to give the same scores."""
-    return versions() | {"leakbench's code": _own_code(), "processor": platform.machine()}
+    return versions() | {"leakbench's code": _own_code(), "platform": machine()}
 
 
 def installed() -> list[str]:

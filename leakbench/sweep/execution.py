@@ -1,27 +1,30 @@
 """Get an outcome for every trial of a plan."""
 
-import sys
 import uuid
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager, redirect_stdout
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Protocol
 
 from leakbench.data.dataset import Dataset
-from leakbench.errors import UsageError, cause_of
 from leakbench.limits import Between
 from leakbench.sweep import environment
 from leakbench.sweep.cache import Cache
+from leakbench.sweep.dependencies import digests
 from leakbench.sweep.keys import Keys
 from leakbench.sweep.plan import Entry, Plan
 from leakbench.sweep.plugins import Plugins, is_plugin
 from leakbench.sweep.worker import Outcome, Trial
-from leakbench.trial import draw
 
-Progress = Callable[[int, int], None]
-"""Called with the number of trials done, and their total."""
+_FAILURES_SHOWN = 10
+
+
+class Progress(Protocol):
+    def update(self, done: int, total: int) -> None: ...
+
+    def note(self, text: str) -> None:
+        """Say something at once, while the trials go on."""
 
 
 @dataclass(frozen=True)
@@ -36,84 +39,72 @@ class Options:
         Between(1, whole=True, or_none=True).check("--jobs", self.jobs)
 
 
-def read_tables(plan: Plan) -> dict[str, Dataset]:
-    """The data that no seed changes, by its component's identity."""
-    tables = {}
-    for data in {e.setting.data.identity: e.setting.data for e in plan.entries}.values():
-        try:
-            with redirect_stdout(sys.stderr):
-                if not data.takes_seed():
-                    tables[data.identity] = draw(data, 0)
-        except UsageError:
-            raise
-        except (Exception, SystemExit) as error:  # a user's own generator
-            raise UsageError(f"data={data.name}: {cause_of(error)}") from error
-    # Splitting is cheap, and one that cannot work would otherwise fail every trial.
-    pairs = {(e.setting.data.identity, e.setting.split.identity): e for e in plan.entries}
-    for (identity, _), entry in pairs.items():
-        if identity in tables and entry.setting.split.is_builtin:
-            entry.setting.split.build(entry.seeds[0], tables[identity])
-    return tables
-
-
 def execute(
     plan: Plan, tables: dict[str, Dataset], plugins: Plugins, options: Options, progress: Progress
 ) -> list[list[Outcome]]:
     """For each entry, the outcome of each seed. A trial that stands twice is fitted once."""
     trials, places = _distinct_trials(plan.entries, tables)
-    fitting = partial(_fitting, plugins, options, _generation(trials))
-    keys: list[bytes | None] = [None] * len(trials)
-    if options.cache:
-        keys = list(map(Keys(plugins, _hash_drawn_data(trials, fitting)), trials))
+    keys = _keys(trials, plugins, progress) if options.cache else [None] * len(trials)
     with closing(Cache()) as cache:
         known = cache.get([key for key in keys if key]) if options.cache else {}
         outcomes = {i: known[key] for i, key in enumerate(keys) if key and key in known}
         missing = [i for i in range(len(trials)) if i not in outcomes]
         if missing:
-            progress(len(outcomes), len(trials))
-            with fitting([trials[i] for i in missing]) as batches:
+            progress.update(len(outcomes), len(trials))
+            causes: set[str] = set()
+            with _fitting(plugins, options, [trials[i] for i in missing]) as batches:
                 for batch in batches:
                     finished = {missing[position]: outcome for position, outcome in batch}
                     outcomes |= finished
-                    scored = [
-                        (key, o) for i, o in finished.items() if o.scores and (key := keys[i])
-                    ]
+                    scored = [(k, o) for i, o in finished.items() if o.scores and (k := keys[i])]
                     if scored:
                         cache.put(scored)
-                    progress(len(outcomes), len(trials))
+                    for i, outcome in finished.items():
+                        _announce(trials[i], outcome.failure, causes, progress)
+                    progress.update(len(outcomes), len(trials))
     return [[outcomes[place] for place in row] for row in places]
 
 
-def _hash_drawn_data(
-    trials: list[Trial], fitting: Callable[..., Any]
-) -> dict[tuple[str, int], str | None]:
-    """A user's generator may take its rows from anywhere, so only the rows themselves tell."""
-    draws = {
-        (trial.setting.data.identity, trial.seed): trial._replace(only_hash_data=True)
-        for trial in trials
-        if trial.table is None and not trial.setting.data.is_builtin
-    }
-    if not draws:
-        return {}
-    with fitting(list(draws.values())) as batches:
-        outcomes = dict(pair for batch in batches for pair in batch)
-    return {which: outcomes[i].data_digest for i, which in enumerate(draws)}
+def _keys(trials: list[Trial], plugins: Plugins, progress: Progress) -> list[bytes | None]:
+    key_of = Keys(plugins)
+    keys = list(map(key_of, trials))
+    if key_of.undeclared:
+        progress.note(
+            f"Not cached, as your own code may read anything: {', '.join(key_of.undeclared)}. To "
+            "opt in, list the files and folders that it reads in its config: _depends_on_: []"
+        )
+    if key_of.absent:
+        progress.note(f"Listed in _depends_on_, but not there: {', '.join(key_of.absent)}.")
+    return keys
+
+
+def _announce(trial: Trial, cause: str, causes: set[str], progress: Progress) -> None:
+    """Each new cause of failure, so that nobody waits for a sweep that is lost."""
+    if cause and cause not in causes and len(causes) < _FAILURES_SHOWN:
+        causes.add(cause)
+        names = " ".join(f"{group}={part.name}" for group, part in trial.setting.parts.items())
+        progress.note(f"A trial failed ({names} seed={trial.seed}): {cause}")
 
 
 @contextmanager
 def _fitting(
-    plugins: Plugins, options: Options, generation: str, trials: list[Trial]
+    plugins: Plugins, options: Options, trials: list[Trial]
 ) -> Iterator[Iterator[list[tuple[int, Outcome]]]]:
     """Batches of outcomes. Leaving early stops the workers."""
     from leakbench.sweep.runner import LocalWorkers, run_trials
 
+    parts = {part for s in {trial.setting for trial in trials} for part in s.parts.values()}
     with ExitStack() as stack:
         workers: object
         if options.dask:
             from leakbench.sweep.cluster import connect
 
-            workers = stack.enter_context(connect(options.dask, options.jobs, plugins))
+            files = {path: found for part in parts for path, found in digests(part).items()}
+            workers = stack.enter_context(connect(options.dask, options.jobs, plugins, files))
         else:
+            # Idle workers hold the code that they imported, and the folder where they started.
+            current = repr([environment.signature(), Path.cwd()])
+            generation = uuid.uuid4().hex if any(map(is_plugin, parts)) else current
             workers = LocalWorkers(options.jobs, generation)
         yield stack.enter_context(closing(run_trials(trials, workers)))
 
@@ -131,11 +122,3 @@ def _distinct_trials(
             trials.append(Trial(entry.setting, seed, tables.get(entry.setting.data.identity)))
         places.append([by_seed[seed] for seed in entry.seeds])
     return trials, places
-
-
-def _generation(trials: list[Trial]) -> str:
-    """Idle workers hold the code that they imported, so they serve only while that is current."""
-    parts = {part for s in {trial.setting for trial in trials} for part in s.parts.values()}
-    if any(map(is_plugin, parts)):
-        return uuid.uuid4().hex
-    return repr(environment.signature())

@@ -1,36 +1,52 @@
-"""An experiment's config, checked for its shape."""
+"""An experiment's config, checked once where it is loaded."""
 
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from leakbench.component import leaves
 from leakbench.errors import UsageError, suggest
+from leakbench.limits import Between, checked
+from leakbench.results.published import Source
 from leakbench.sweep.catalog import Catalog
 
-_KEYS = ("sweep", "arms", "published")
+
+@dataclass(frozen=True)
+class Experiment:
+    sweep: str = ""
+    """The overrides that all arms share."""
+    arms: dict[str, str] = field(default_factory=dict)
+    """Each arm's own overrides, by its name."""
+    published: Source | None = None
 
 
-def read_experiment(catalog: Catalog, name: Any) -> dict[str, Any]:
+def read_experiment(catalog: Catalog, name: Any) -> Experiment:
     catalog.file("experiment", name)
-    config = catalog.load(f"experiment/{name}")
-    for key in config.keys() - set(_KEYS):
-        hint = suggest(key, _KEYS)
-        raise UsageError(f"experiment/{name}.yaml has an unknown key {key!r}. {hint}")
-    arms = config.get("arms", {})
-    lines = [config.get("sweep", ""), *arms.values()] if isinstance(arms, dict) else [None]
-    if not all(isinstance(line, str) for line in lines):
+    where = f"experiment/{name}.yaml"
+    given = checked(Experiment, catalog.load(f"experiment/{name}"), where)
+    if not isinstance(given.arms, dict) or not all(isinstance(v, str) for v in given.arms.values()):
         raise UsageError(
-            f"In experiment/{name}.yaml, `sweep` and each named entry of `arms` must be one "
-            "line of overrides, such as: encoder=naive,kfold model=identity"
+            f"In {where}, each named entry of `arms` must be one line of overrides, such as: "
+            "encoder=naive,kfold model=identity"
         )
-    if "published" in config and not _is_published_table(config["published"]):
-        raise UsageError(
-            f"In experiment/{name}.yaml, `published` needs `figures`, with numbers by arm and "
-            "metric, such as: {figures: {naive: {train_auc: 0.8}}}"
-        )
-    return config
+    arms = {str(arm): line for arm, line in given.arms.items()}
+    source = None if given.published is None else _source(given.published, f"{where}: published")
+    if source and source.relative_to and arms and source.relative_to not in arms:
+        hint = suggest(source.relative_to, arms)
+        raise UsageError(f"{where}: relative_to names no arm: {source.relative_to!r}. {hint}")
+    return replace(given, arms=arms, published=source)
 
 
-def _is_published_table(published: Any) -> bool:
-    figures = published.get("figures") if isinstance(published, dict) else None
-    by_arm = isinstance(figures, dict) and all(isinstance(arm, dict) for arm in figures.values())
-    return by_arm and all(isinstance(value, int | float) for _, value in leaves(figures))
+def _source(published: Any, where: str) -> Source:
+    by_arm = published.get("figures") if isinstance(published, dict) else None
+    if not isinstance(by_arm, dict) or not all(isinstance(arm, dict) for arm in by_arm.values()):
+        raise UsageError(
+            f"{where} needs `figures`, with numbers by arm and metric, such as: "
+            "{figures: {naive: {train_auc: 0.8}}}"
+        )
+    figures: dict[str, dict[str, list[float]]] = {}
+    for arm, metrics in by_arm.items():
+        for metric, given in metrics.items():
+            values = given if isinstance(given, list) else [given]
+            for value in values:
+                Between().check(f"{where}: the {metric} of {arm}", value)
+            figures.setdefault(str(arm), {})[str(metric)] = values
+    return checked(Source, published | {"figures": figures}, where)

@@ -9,8 +9,8 @@ import numpy as np
 from leakbench.data.dataset import Dataset
 from leakbench.errors import UsageError
 from leakbench.features import encode
-from leakbench.results.layout import PublishedTable, arrange, digits_of
-from leakbench.results.published import Figure, judge
+from leakbench.results.layout import PublishedTable, arrange
+from leakbench.results.published import Figure, Source, judge
 from leakbench.results.runs import Runs
 from leakbench.sweep.naming import Naming
 from leakbench.sweep.plan import Entry, Plan
@@ -21,12 +21,11 @@ def read_figures(reference: Plan) -> list[tuple[Entry, Figure]]:
     """The figures of experiments that were planned with no override, each with its setting."""
     naming = Naming(reference.entries)
     found = []
-    for experiment, config in reference.experiments.items():
-        published = config.get("published", {})
+    for experiment, source in reference.sources.items():
         entries = [entry for entry in reference.entries if entry.experiment == experiment]
-        for entry, metric, value in _values(experiment, published.get("figures", {}), entries):
-            seeds = None if published.get("any_seed") else entry.seeds
-            figure = Figure(naming.keys(entry), metric, value, digits_of(published, metric), seeds)
+        for entry, metric, value in _values(experiment, source.figures, entries):
+            seeds = None if source.any_seed else entry.seeds
+            figure = Figure(naming.keys(entry), metric, value, source.digits_of(metric), seeds)
             found.append((entry, figure))
     return found
 
@@ -36,8 +35,7 @@ def _values(
 ) -> Iterator[tuple[Entry, str, float]]:
     for arm, metrics in figures.items():
         settings = [entry for entry in entries if entry.arm == arm]
-        for metric, given in metrics.items():
-            values = given if isinstance(given, list) else [given]
+        for metric, values in metrics.items():
             if len(values) != len(settings):
                 raise UsageError(
                     f"experiment/{experiment}.yaml publishes {len(values)} {metric} for the arm "
@@ -54,31 +52,31 @@ def against_published(
     tables: dict[str, Dataset],
 ) -> tuple[list[Figure], dict[str, PublishedTable]]:
     """The verdicts, and each experiment's table. `entries` are the settings of `runs`."""
-    configs = {name: c["published"] for name, c in plan.experiments.items() if "published" in c}
-    runs = _with_relative_loss(configs, entries, runs)
+    sources = plan.sources
+    runs = _with_relative_loss(sources, entries, runs)
     place = {_address(entry): i for i, entry in enumerate(entries)} if expected else {}
     located = []
     for entry, figure in expected:
-        setting, config = place.get(_address(entry)), configs[entry.experiment]
+        setting, source = place.get(_address(entry)), sources[entry.experiment]
         if setting is None:
             located.append(
                 replace(figure, why_not_judged="an override changed its setting, or left it out")
             )
             continue
         table = tables.get(entries[setting].setting.data.identity)
-        is_their_data = table is not None and table.origin == config.get("judged_on")
-        reason = "" if is_their_data else config.get("for_reference", "")
+        is_their_data = table is not None and table.origin and table.origin == source.judged_on
+        reason = "" if is_their_data else source.for_reference
         keys = runs.settings[setting]
         located.append(replace(figure, keys=keys, setting=setting, why_not_judged=reason))
     figures = judge(located, runs)
 
     arranged = {}
-    for experiment, config in configs.items():
+    for experiment, source in sources.items():
         own = [figure for figure in figures if figure.keys["experiment"] == experiment]
         arms = {i: entry.arm for i, entry in enumerate(entries) if entry.experiment == experiment}
         if own and arms:
-            arranged[experiment] = arrange(config, arms, runs, own)
-            if config.get("layout") == "values":
+            arranged[experiment] = arrange(source, arms, runs, own)
+            if source.layout == "values":
                 values = _encoded_values([entries[i] for i in arms])
                 arranged[experiment] = replace(arranged[experiment], values=values)
     return figures, arranged
@@ -91,7 +89,7 @@ def _address(entry: Entry) -> tuple[Any, ...]:
     return entry.experiment, replace(entry.setting, data=anywhere).identity
 
 
-def _with_relative_loss(configs: dict[str, Any], entries: list[Entry], runs: Runs) -> Runs:
+def _with_relative_loss(sources: dict[str, Source], entries: list[Entry], runs: Runs) -> Runs:
     """`relative_to: ARM` adds the percentage by which a log loss exceeds that arm's."""
 
     def others(entry: Entry) -> tuple[str, ...]:
@@ -106,7 +104,7 @@ def _with_relative_loss(configs: dict[str, Any], entries: list[Entry], runs: Run
     bases = {
         others(entry): i
         for i, entry in enumerate(entries)
-        if entry.arm == configs.get(entry.experiment, {}).get("relative_to")
+        if entry.experiment in sources and entry.arm == sources[entry.experiment].relative_to
     }
     if not bases:
         return runs

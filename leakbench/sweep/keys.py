@@ -2,45 +2,53 @@
 
 import hashlib
 from functools import cache
+from pathlib import Path
 
+from leakbench.component import Component
 from leakbench.sweep import environment
+from leakbench.sweep.dependencies import digests
 from leakbench.sweep.plugins import Plugins, is_plugin
 from leakbench.sweep.worker import Trial
 from leakbench.trial import Setting
 
 
 class Keys:
-    def __init__(self, plugins: Plugins, drawn: dict[tuple[str, int], str | None]) -> None:
-        """`drawn` has the hash of what each of a user's generators gives for each seed."""
-        self._environment = environment.signature()
+    def __init__(self, plugins: Plugins) -> None:
+        self._plugins, self._environment = plugins, environment.signature()
         self._installed = cache(environment.installed)
-        self._of_setting = cache(self._setting)
-        self._of_code = cache(plugins.fingerprint)
-        self._drawn = drawn
+        self._of_setting, self._of_part = cache(self._setting), cache(self._part)
+        self.absent: dict[str, None] = {}
+        """The paths in a `_depends_on_` that lead nowhere, which may be a slip."""
+        self.undeclared: dict[str, None] = {}
+        """The user's own configs that do not say what they read, such as "encoder=mine"."""
 
     def __call__(self, trial: Trial) -> bytes | None:
-        """None for a trial that cannot be fingerprinted, and so is never cached."""
-        setting, content = self._of_setting(trial.setting), self._content(trial)
-        if setting is None or content is None:
+        """None for a trial that may depend on anything, and so is never cached."""
+        if (setting := self._of_setting(trial.setting)) is None:
             return None
-        return hashlib.blake2b(
-            f"{setting} {content} {trial.seed}".encode(), digest_size=20
-        ).digest()
+        table = "" if trial.table is None else trial.table.digest
+        return hashlib.blake2b(f"{setting} {table} {trial.seed}".encode(), digest_size=20).digest()
 
     def _setting(self, setting: Setting) -> str | None:
-        plugins = [part for part in setting.parts.values() if is_plugin(part)]
-        code = [self._of_code(part) for part in plugins]
-        if None in code:
+        parts = [self._of_part(group, part) for group, part in setting.parts.items()]
+        if None in parts:
+            return None
+        return hashlib.sha256(repr([self._environment, parts]).encode()).hexdigest()
+
+    def _part(self, group: str, part: Component) -> str | None:
+        if self._plugins.is_users_own(part) and "depends_on" not in part.traits:
+            self.undeclared[f"{group}={part.name}"] = None
+            return None
+        files = digests(part)
+        for path in part.traits.get("depends_on", ()):
+            if not any(
+                found and Path(name).as_posix().endswith(Path(path).as_posix())
+                for name, found in files.items()
+            ):
+                self.absent[path] = None
+        if not is_plugin(part):
+            return repr([part.identity, files])
+        if (code := self._plugins.fingerprint(part)) is None:
             return None
         # A plug-in may lean on any installed package.
-        installed = self._installed() if plugins else ""
-        decisive = (self._environment, installed, setting.identity, code)
-        return hashlib.sha256(repr(decisive).encode()).hexdigest()
-
-    def _content(self, trial: Trial) -> str | None:
-        data = trial.setting.data
-        if trial.table is not None:
-            return trial.table.digest
-        if data.is_builtin:
-            return "decided by the code, the parameters and the seed"
-        return self._drawn[data.identity, trial.seed]
+        return repr([part.identity, files, code, self._installed()])

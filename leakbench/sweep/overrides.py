@@ -1,5 +1,6 @@
 """Hydra's override grammar, read into lists of values."""
 
+import re
 import shlex
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -50,9 +51,12 @@ def literal(key: str, value: Any) -> Override:
 
 
 def as_words(texts: str | Iterable[str]) -> list[str]:
-    """One string is split as a shell would."""
+    """One string is split as a shell would, but the backslashes of a Windows path stay."""
+    if not isinstance(texts, str):
+        return list(texts)
     try:
-        return shlex.split(texts) if isinstance(texts, str) else list(texts)
+        words = shlex.split(re.sub(r"""\\(?![\s"'])""", "\0", texts))
+        return [word.replace("\0", "\\") for word in words]
     except ValueError as error:
         raise UsageError(f"Cannot read {texts!r}: {error}.") from error
 

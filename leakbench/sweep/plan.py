@@ -3,17 +3,20 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import product
 from typing import Any
 
 from leakbench.component import Component
 from leakbench.errors import UsageError, suggest
 from leakbench.limits import MAX_TRIALS, SEED
+from leakbench.results.published import Source
 from leakbench.sweep.catalog import BUILT_IN, Catalog, interpolate
-from leakbench.sweep.checks import check_together, check_windows, why_it_cannot_work
-from leakbench.sweep.experiments import read_experiment
+from leakbench.sweep.checks import check_seeds, check_together, why_it_cannot_work
+from leakbench.sweep.experiments import Experiment, read_experiment
 from leakbench.sweep.overrides import Override, Overrides, literal, parse
 from leakbench.sweep.plugins import MissingExtra, Plugins
+from leakbench.sweep.tables import Tables
 from leakbench.sweep.variants import Option, needs_interpolation
 from leakbench.trial import GROUPS, Setting
 
@@ -32,8 +35,7 @@ class Entry:
 
 @dataclass
 class Plan:
-    experiments: dict[str, dict[str, Any]]
-    """The config of each experiment."""
+    experiments: dict[str, Experiment]
     entries: list[Entry] = field(default_factory=list)
     skipped: dict[str, str] = field(default_factory=dict)
     """The reason for each pair of an encoder and a model that cannot work."""
@@ -42,14 +44,18 @@ class Plan:
     def trials(self) -> int:
         return sum(len(entry.seeds) for entry in self.entries)
 
+    @property
+    def sources(self) -> dict[str, Source]:
+        return {name: e.published for name, e in self.experiments.items() if e.published}
+
     def why_empty(self) -> str:
         reasons = "; ".join(f"{pair}: {reason}" for pair, reason in self.skipped.items())
         return f"The sweep is empty, as every pair is skipped. {reasons}."
 
 
 class Planner:
-    def __init__(self, catalog: Catalog, plugins: Plugins) -> None:
-        self._catalog, self._plugins = catalog, plugins
+    def __init__(self, catalog: Catalog, plugins: Plugins, tables: Tables) -> None:
+        self._catalog, self._plugins, self._tables = catalog, plugins, tables
         self._options: dict[tuple[str, Any], Option] = {}
         self._defaults = self._parse(catalog.load("config").get("sweep", ""))
 
@@ -64,7 +70,7 @@ class Planner:
         user |= self._parse(overrides)
         names = user.pop("experiment").values if "experiment" in user else experiments
         configs = {str(name): read_experiment(self._catalog, name) for name in names}
-        plan = Plan(configs or {NO_EXPERIMENT: {}})
+        plan = Plan(configs or {NO_EXPERIMENT: Experiment()})
         arms = [
             (name, arm, layer if "encoder" in user else self._installed(layer, plan))
             for name, config in plan.experiments.items()
@@ -82,12 +88,15 @@ class Planner:
                     plan.skipped[pair_name(setting)] = reason
                     continue
                 check_together(setting)
-                check_windows(setting, seeds)
+                task = partial(self._tables.task, setting.data, seeds[0])
+                self._option("model", setting.model.name).check_for_task(setting.model, task)
                 effective |= keys
                 same = (experiment, setting.identity, *(p.name for p in setting.parts.values()))
                 entry = Entry(experiment, arm or pair_name(setting), setting, seeds)
                 entries[same] = _merged(entries[same], entry, arm) if same in entries else entry
         plan.entries = list(entries.values())
+        for entry in plan.entries:
+            check_seeds(entry.setting, entry.seeds)
         if not plan.entries:
             raise UsageError(plan.why_empty())
         for key in user.keys() - effective:
@@ -113,10 +122,10 @@ class Planner:
                     return f"Did you mean '{group}.{first}'?"
         return suggest(key, ["experiment", *GROUPS, "seed"])
 
-    def _arms(self, config: dict[str, Any], user: Overrides) -> Iterator[tuple[str, Overrides]]:
+    def _arms(self, config: Experiment, user: Overrides) -> Iterator[tuple[str, Overrides]]:
         """Each arm's overrides, over the experiment's and under the user's."""
-        shared = self._parse(config.get("sweep", ""))
-        for name, line in (config.get("arms") or {"": ""}).items():
+        shared = self._parse(config.sweep)
+        for name, line in (config.arms or {"": ""}).items():
             own = self._parse(line)
             layer = self._defaults | shared | own
             replaced = [g for g in GROUPS if g in user and user[g].values != layer[g].values]

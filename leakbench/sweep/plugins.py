@@ -3,26 +3,23 @@
 import ast
 import hashlib
 import importlib
+import re
 import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import lru_cache
 from importlib.util import cache_from_source, find_spec
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from leakbench.component import Component
+from leakbench.component import Component, leaves
 from leakbench.errors import UsageError, cause_of, is_installed
 
 LIBRARIES = frozenset(
     {"leakbench", "numpy", "pandas", "scipy", "sklearn", "catboost", "lightgbm", "xgboost"}
 )
 """Known by their versions. Any other code is a plug-in, and is known by its source."""
-
-
-BUNDLE_PREFIX = "leakbench-plugins-"
 
 
 class MissingExtra(UsageError):
@@ -37,9 +34,8 @@ class Bundle(NamedTuple):
     """Of each package, installed ones too."""
 
 
-@lru_cache(64)  # asked for each trial
 def is_plugin(component: Component) -> bool:
-    return any(_package(target) not in LIBRARIES for target in component.targets())
+    return bool(_packages(component) - LIBRARIES)
 
 
 class Plugins:
@@ -87,13 +83,17 @@ class Plugins:
 
     def fingerprint(self, component: Component) -> str | None:
         """A hash of the plug-in code that the component reaches. None where that has no source."""
-        pending = {_package(target) for target in component.targets()}
+        pending = _packages(component)
         reached: dict[str, str] = {}
         while pending := pending - LIBRARIES - reached.keys():
             package = pending.pop()
             reached[package], imports = self.source(package)
             pending |= imports
         return None if _NO_SOURCE in reached.values() else repr(sorted(reached.items()))
+
+    def is_users_own(self, component: Component) -> bool:
+        """Whether any of its code lies outside the installed libraries."""
+        return bool(_packages(component) & self._local_packages)
 
     def bundle(self) -> Bundle:
         known = {name: digest for name, (digest, _) in self._sources.items() if name != "__main__"}
@@ -134,7 +134,7 @@ _NOT_FOUND = "not installed, and in neither --config-dir nor the working folder.
 @contextmanager
 def unpacked(bundle: Bundle) -> Iterator[None]:
     """Make another machine's plug-ins importable here, and be sure that they are the same."""
-    with tempfile.TemporaryDirectory(prefix=BUNDLE_PREFIX) as folder:
+    with tempfile.TemporaryDirectory(prefix="leakbench-plugins-") as folder:
         for name, content in bundle.files.items():
             Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
             Path(folder, name).write_bytes(content)
@@ -153,6 +153,13 @@ def load(group: str, component: Component, target: str | None = None) -> Any:
             f"{group}={component.name}: cannot import {target or component.target}: "
             f"{cause_of(error)}"
         ) from error
+
+
+def _packages(component: Component) -> set[str]:
+    """A parameter may hold an import path too, as for `hydra.utils.get_method`."""
+    texts = [] if component.is_builtin else [str(value) for _, value in leaves(component.params)]
+    paths = (text for text in texts if re.fullmatch(r"[^\W\d]\w*([.:]\w+)+", text))
+    return {_package(path) for path in (*component.targets(), *paths)}
 
 
 def _package(target: str) -> str:

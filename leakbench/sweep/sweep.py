@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,15 +19,18 @@ from leakbench.results.published import published_csv
 from leakbench.results.runs import Runs, key_columns
 from leakbench.sweep import environment
 from leakbench.sweep.catalog import BUILT_IN, Catalog
-from leakbench.sweep.execution import Options, Progress, execute, read_tables
+from leakbench.sweep.dependencies import existing_file, possible_paths
+from leakbench.sweep.execution import Options, Progress, execute
 from leakbench.sweep.figures import against_published, read_figures
 from leakbench.sweep.naming import Naming, without_folders
 from leakbench.sweep.plan import Entry, Planner, pair_name
 from leakbench.sweep.plugins import Plugins
 from leakbench.sweep.result import Failure, Result
+from leakbench.sweep.tables import Tables
 from leakbench.sweep.worker import Outcome
 
 ARTICLE = ("toy", "noise", "signal")
+_FILES = ("runs.csv", "summary.csv", "timings.csv", "failures.csv")
 _METRIC_ORDER = ("auc", "logloss", "accuracy", "rmse", "r2")
 
 
@@ -53,29 +57,48 @@ class Sweep:
         plugins: Plugins,
     ) -> None:
         self._options, self._plugins = options, plugins
+        self._tables = Tables()
         catalog = Catalog(options.config_dir)
-        planner = Planner(catalog, plugins)
+        planner = Planner(catalog, plugins, self._tables)
         self.plan = planner.plan(overrides, experiments, literals)
         self.naming = Naming(self.plan.entries)
         self._expected = []
-        for name, config in self.plan.experiments.items():
-            if "published" in config:
-                # A user's file may shadow a packaged config, and so change a figure's setting.
-                packaged = catalog.file("experiment", name).is_relative_to(BUILT_IN)
-                source = Planner(Catalog(), plugins) if packaged and options.config_dir else planner
-                self._expected += read_figures(
-                    source.plan(config["published"].get("at", ""), [name])
-                )
+        for name, source in self.plan.sources.items():
+            # A user's file may shadow a packaged config, and so change a figure's setting.
+            packaged = catalog.file("experiment", name).is_relative_to(BUILT_IN)
+            may_be_shadowed = packaged and options.config_dir
+            original = Planner(Catalog(), plugins, self._tables) if may_be_shadowed else planner
+            self._expected += read_figures(original.plan(source.at, [name]))
 
     @cached_property
     def tables(self) -> dict[str, Dataset]:
-        """Read on first use, so that a dry run downloads nothing."""
-        return read_tables(self.plan)
+        """By their component's identity. Read on first use, so that a dry run downloads nothing."""
+        tables, entries = {}, self.plan.entries
+        for entry in {
+            (e.setting.data.identity, e.setting.split.identity): e for e in entries
+        }.values():
+            if (table := self._tables.get(entry.setting.data)) is not None:
+                tables[entry.setting.data.identity] = table
+                # Splitting is cheap, and one that cannot work would otherwise fail every trial.
+                if entry.setting.split.is_builtin:
+                    entry.setting.split.build(entry.seeds[0], table)
+        return tables
+
+    def check_out(self, later: Sequence[str] = ()) -> None:
+        """Find out before the fits whether the result, and files added `later`, can be written."""
+        if self._options.out is None:
+            folder.check_writable(folder.RUNS)
+            return
+        published = [f"{name}.csv" for name in self.plan.sources]
+        names = [*_FILES, *later, *published, *["published.csv"] * bool(published)]
+        parts = {part for entry in self.plan.entries for part in entry.setting.parts.values()}
+        texts = {text for part in parts for text in possible_paths(part)}
+        folder.check_replaceable(
+            self._options.out, names, [*filter(None, map(existing_file, texts))]
+        )
 
     def run(self, command: Sequence[str], progress: Progress, name: str = "") -> Result:
         """Fit every trial and write the result folder. `command` goes into its manifest."""
-        out = self._options.out
-        folder.check_writable(out or folder.RUNS)
         outcomes = execute(self.plan, self.tables, self._plugins, self._options, progress)
         entries, finished, failures = self._sort_out(outcomes)
         runs = self._runs(entries, finished)
@@ -93,14 +116,36 @@ class Sweep:
             files["published.csv"] = published_csv(figures)
         if failures:
             files["failures.csv"] = _failures_csv(failures)
-        out = out or folder.new_folder(name or "-".join(self.plan.experiments)[:60])
-        folder.write_results(out, files, self._manifest(command, len(runs), len(failures)))
+        manifest = self._manifest(command, len(runs), len(failures))
+        out = self._write(files, manifest, name or "-".join(self.plan.experiments)[:60], progress)
         cached = sum(outcome.cached for outcome in finished)
         seconds = [outcome.seconds for outcome in finished]
         skipped = self.plan.skipped
         return Result(
             out, entries, runs, seconds, failures, skipped, figures, tables, cached, files
         )
+
+    def _write(
+        self, files: dict[str, str], manifest: dict[str, Any], name: str, progress: Progress
+    ) -> Path:
+        """Into --out, or else into a new folder: neither result is lost for the other."""
+        out = self._options.out
+        if out and not manifest["trials"] and (out / "runs.csv").exists():
+            progress.note(f"Every trial failed, so the result in {out} stays as it was.")
+            out = None
+        destination = out or folder.new_folder(name)
+        try:
+            kept = folder.write_results(destination, files, manifest)
+        except (UsageError, OSError) as error:
+            if not out:
+                raise
+            folder.write_results(spare := folder.new_folder(name), files, manifest)
+            raise UsageError(
+                f"{out} stays as it was, and the result is in {spare}: {error}"
+            ) from error
+        if kept:
+            progress.note(f"The earlier files had no hashes to show edits, so {kept} keeps them.")
+        return destination
 
     def _sort_out(
         self, outcomes: list[list[Outcome]]
@@ -157,6 +202,7 @@ class Sweep:
             "trials": trials,
             "failed": failed,
             "skipped": self.plan.skipped,
+            "platform": environment.machine(),
             "versions": environment.versions(),
             "data_hashes": hashes,
             "config": {

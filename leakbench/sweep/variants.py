@@ -3,16 +3,18 @@
 import copy
 import inspect
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import product
 from typing import Any
 
+from leakbench.arrays import Task
 from leakbench.component import SEED_NAMES, SEED_PLACEHOLDER, Component, leaves, parameters
 from leakbench.encoders.recipe import Recipe, in_effect
 from leakbench.errors import UsageError
 from leakbench.learners import Learner, learner_for
 from leakbench.limits import check_arguments, with_floats
+from leakbench.models import for_task
 from leakbench.sweep.overrides import Override
 from leakbench.sweep.plugins import load
 
@@ -26,11 +28,18 @@ class Option:
         self._learner = learner_for(base) if group == "model" else Learner()
         self._learner.require()
         self._names: dict[str, str] = {}
+        self._half_fit: dict[str, tuple[bool, str]] = {}
+        """For each model that only one of its two classes takes: whether the regressor is the
+        one that refuses, and why."""
 
     def accepted(self) -> dict[str, str]:
         """Each name that it accepts, mapped to the name under which the config holds it."""
         if not self._names:
-            synonyms = self._learner.names(load(self.group, self.base))
+            synonyms = {
+                name: shared
+                for form in _forms(self.base)
+                for name, shared in self._learner.names(load(self.group, form)).items()
+            }
             ours = {synonyms.get(key, key): key for key in self.base.params}
             self._names = {name: ours.get(shared, shared) for name, shared in synonyms.items()}
             self._names |= {key: key for key in self.base.params}
@@ -65,9 +74,33 @@ class Option:
 
     def checked(self, variant: Component) -> Component:
         """Refuse impossible values. A target encoder keeps only the settings that are in effect."""
-        prefix = f"{self.group}."
         if self._trusted and not variant.is_builtin and variant.params == self.base.params:
             return variant
+        forms = _forms(variant)
+        if len(forms) == 1:
+            return self._checked(variant)
+        errors = {}
+        for is_regressor, form in zip((False, True), forms, strict=True):
+            try:
+                self._checked(form)
+            except UsageError as error:
+                errors[is_regressor] = error
+        if len(errors) == len(forms):
+            raise errors[False]
+        for is_regressor, refusal in errors.items():
+            self._half_fit[variant.identity] = (is_regressor, str(refusal))
+        return variant
+
+    def check_for_task(self, model: Component, task: Callable[[], Task]) -> None:
+        """The class that is fitted must take the parameters. Only then is the task asked for."""
+        if model.identity in self._half_fit:
+            is_regressor, refusal = self._half_fit[model.identity]
+            if is_regressor == (task() == "regression"):
+                fitted = for_task(model, "regression" if is_regressor else "binary").target
+                raise UsageError(f"This data is fitted with {fitted}. {refusal}")
+
+    def _checked(self, variant: Component) -> Component:
+        prefix = f"{self.group}."
         target = load(self.group, variant)
         if variant.is_builtin:
             check_arguments(target, variant.params, prefix)
@@ -97,10 +130,16 @@ class Option:
 
     def _takes_anything(self) -> bool:
         kinds = (p.kind for p in parameters(load(self.group, self.base)).values())
-        return type(self._learner) is Learner and inspect.Parameter.VAR_KEYWORD in kinds
+        return not self._learner.takes_categories and inspect.Parameter.VAR_KEYWORD in kinds
 
 
 _DELETE = object()
+
+
+def _forms(component: Component) -> list[Component]:
+    """A model's classifier, and its regressor where it names one."""
+    regressor = for_task(component, "regression")
+    return [component] if regressor is component else [component, regressor]
 
 
 def needs_interpolation(component: Component) -> bool:

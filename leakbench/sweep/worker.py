@@ -5,13 +5,12 @@ import signal
 import threading
 import time
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from leakbench.data.dataset import Dataset
 from leakbench.errors import Skip, cause_of
-from leakbench.sweep.plugins import is_plugin
-from leakbench.sweep.reads import named_files, watch
 from leakbench.trial import Scores, Setting, draw, run_trial
 
 
@@ -20,7 +19,6 @@ class Trial(NamedTuple):
     seed: int
     table: Dataset | None
     """Data that no seed changes. It is read once, and travels with the trial."""
-    only_hash_data: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,9 +28,6 @@ class Outcome:
     failure: str = ""
     skip: str = ""
     cached: bool = False
-    reads: dict[str, str | None] = field(default_factory=dict)
-    """The hash of each file that the trial depends on."""
-    data_digest: str | None = None
 
 
 def run_batch(number: int, trials: list[Trial], threads: int) -> tuple[int, list[Outcome]]:
@@ -41,22 +36,17 @@ def run_batch(number: int, trials: list[Trial], threads: int) -> tuple[int, list
 
 
 def _attempt(trial: Trial, threads: int) -> Outcome:
-    setting, seed, table, only_hash_data = trial
-    named = named_files(setting)
-    reads = watch() if any(map(is_plugin, setting.parts.values())) else None
+    setting, seed, table = trial
     try:
         setting.encoder.load(), setting.model.load()  # importing is no part of a trial's time
         start = time.perf_counter()
         data = draw(setting.data, seed) if table is None else table
-        if only_hash_data:
-            return Outcome(data_digest=data.digest)
         scores = run_trial(setting, data, seed, threads)
     except Skip as reason:
         return Outcome(skip=str(reason))
     except BaseException as error:  # even sys.exit() ends only this trial
         return Outcome(failure=cause_of(error))
-    seconds = time.perf_counter() - start
-    return Outcome(scores, seconds, reads=reads.so_far(named) if reads else named)
+    return Outcome(scores, time.perf_counter() - start)
 
 
 def start(parent: int, generation: str) -> None:
@@ -68,6 +58,10 @@ def start(parent: int, generation: str) -> None:
 
 def _exit_with(parent: int) -> None:
     """After `kill -9`, nobody else is left to stop this worker."""
-    while os.getppid() == parent:
-        time.sleep(0.25)
+    import psutil  # on Windows, os.getppid() stays the same when the parent dies
+
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(parent)
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.25)
     os._exit(1)

@@ -126,7 +126,7 @@ def test_a_changed_file_is_fitted_again(rank):
         (["--drop", "region,shop_id"], "No column is categorical"),
         (["--time", "region"], "needs a number or a date"),
         (["--time", "day", "--group", "region"], "not both"),
-        (["--time", "day", "seed=0,8"], "repeat one of the 8 time windows"),
+        (["--time", "day", "seed=0,8"], "has only 8 origins"),
         (["--task", "regression"], "which is no number"),
     ],
 )

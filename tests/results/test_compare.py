@@ -1,4 +1,5 @@
 import io
+import platform
 from pathlib import Path
 
 import numpy as np
@@ -112,6 +113,15 @@ def test_versions_that_differ_are_listed_in_markdown(cli):
     out = cli("compare a b --format markdown").out
     assert out.startswith("| encoder | data.cardinality | metric | A | B |")
     assert f"- The version of numpy differs: {np.__version__} in A, 1.0 in B." in out
+
+
+def test_another_platform_is_named_as_a_likely_cause():
+    run("a")
+    run("b")
+    manifest = Path("b/manifest.json")
+    manifest.write_text(manifest.read_text().replace(platform.machine(), "riscv64"))
+    (note,) = leakbench.compare("a", "b").notes
+    assert f"B on {platform.system()} riscv64. The platform is a likely cause" in note
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])

@@ -1,10 +1,13 @@
 import json
+import os
 from pathlib import Path
 
 import pytest
 from scipy import stats
 
 import leakbench
+from tests.sweep.plugins import write_moody
+from tests.tables import sales
 
 SWEEP = "data=signal data.rows=300 encoder=kfold,ordered model=identity,logistic seed=range(0,3)"
 
@@ -40,3 +43,86 @@ def test_a_folder_that_cannot_be_written_is_refused_before_any_fit(cli, write):
     done = cli("run --out file/out")
     assert done.status == 2
     assert done.err.startswith("error: Cannot write to file/out")
+
+
+def contents(folder="."):
+    files = (path for path in Path(folder).rglob("*") if path.is_file())
+    return {path: path.read_bytes() for path in files if "cache" not in path.parts}
+
+
+RANK = "rank sales.csv --target sold encoder=auto seed=0 model.n_estimators=2"
+
+
+@pytest.mark.parametrize(
+    ("mine", "command"),
+    [
+        ("summary.csv", RANK.replace("sales", "summary")),
+        ("pipeline.py", RANK),
+        ("ranking.csv", RANK),
+        ("flights.csv", "run experiment=flights data.path=flights.csv"),
+        ("report.html", "run --report"),
+        ("figures", "run --report"),
+        ("failures.csv", "run"),
+        ("manifest.json", "run"),
+    ],
+)
+def test_a_file_that_no_run_wrote_is_a_refusal_before_any_fit(cli, mine, command):
+    for name in ("sales.csv", mine):
+        sales().to_csv(name, index=False)
+    before = contents()
+    done = cli(f"{command} --out .")
+    assert (done.status, contents()) == (2, before)
+    assert mine in done.err
+    assert "trials" not in done.err
+
+
+@pytest.mark.parametrize("command", [RANK, "run"])
+def test_an_edited_file_is_a_refusal(cli, command):
+    sales().to_csv("sales.csv", index=False)
+    assert [cli(f"{RANK} --out out").status for _ in range(2)] == [0, 0]
+    with Path("out/pipeline.py").open("a") as file:
+        file.write("# mine")
+    before = contents()
+    done = cli(f"{command} --out out")
+    assert (done.status, contents()) == (2, before)
+    assert "pipeline.py has been edited" in done.err
+
+
+def test_a_result_file_that_is_the_runs_input_is_not_replaced(cli):
+    cli("run encoder=naive,loo seed=range(0,20) --out out")
+    done = cli("run data=file data.path=out/runs.csv data.target=train_auc --out out")
+    assert done.status == 2
+    assert "is an input of this run" in done.err
+
+
+def test_a_figure_of_ones_own_keeps_its_name(cli, write):
+    mine = write("out/figures/custom-gap-auc.png", "mine")
+    assert [cli(command).status for command in ("run --out out --report", "report out")] == [0, 0]
+    assert mine.read_text() == "mine"
+    assert Path("out/figures/custom-gap-auc-2.png").exists()
+
+
+def test_a_good_result_outlives_a_run_in_which_every_trial_fails(cli, write):
+    cli("run --out out")
+    before = contents("out")
+    done = cli("run", *write_moody(write), "model.mood=raises", "seed=1", "--out", "out")
+    assert (done.status, contents("out")) == (1, before)
+    assert "no luck" in next(Path("results/runs").glob("*/failures.csv")).read_text()
+
+
+@pytest.mark.parametrize("locked", ["manifest.json", "summary.csv", "toy.csv"])
+def test_a_file_that_is_held_open_leaves_the_result_whole(cli, monkeypatch, locked):
+    """Windows refuses to move such a file. No other system does, so the refusal is staged."""
+    cli("run experiment=toy --out out")
+    before, replace = contents("out"), os.replace
+
+    def refusing(source, destination):
+        if Path("out", locked) in (Path(source), Path(destination)):
+            raise PermissionError(13, "in use by another program", locked)
+        replace(source, destination)
+
+    monkeypatch.setattr(os, "replace", refusing)
+    done = cli("run --out out")
+    assert (done.status, contents("out")) == (2, before)
+    assert "in use by another program" in done.err
+    assert len(list(Path("results/runs").glob("*/runs.csv"))) == 1

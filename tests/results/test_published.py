@@ -1,4 +1,3 @@
-import platform
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +6,7 @@ import pytest
 from scipy import stats
 
 import leakbench
+from leakbench.results.manifest import read_manifest
 
 ARTICLE = Path(__file__).parents[2] / "results" / "article"
 
@@ -16,9 +16,11 @@ def test_the_article_is_reproduced(cli):
     figures = pd.read_csv("out/published.csv")
     assert done.status == 0
     assert len(figures) == 23
-    assert (figures.published - figures.reproduced).abs().max() < 0.005
-    if platform.machine() in ("x86_64", "AMD64"):
-        assert (figures.verdict == "exact").sum() >= 16
+    assert set(figures.verdict) <= {"exact", "close"}
+    assert set(figures.query("model == 'identity'").verdict) == {"exact"}
+    ours, committed = (read_manifest(folder).get("platform") for folder in (Path("out"), ARTICLE))
+    if ours == committed:
+        assert set(figures.query("model != 'catboost'").verdict) == {"exact"}
         for name in ("runs.csv", "toy.csv", "noise.csv", "signal.csv"):
             ours, committed = pd.read_csv(f"out/{name}"), pd.read_csv(ARTICLE / name)
             pd.testing.assert_frame_equal(ours, committed, atol=1e-6)
@@ -50,6 +52,32 @@ def test_on_the_published_seeds_the_digits_decide(verdicts, cli):
     assert list(verdicts([0.530, 0.611]).published.verdict) == ["exact", "close"]
     assert list(verdicts([0.529, 0.615]).published.verdict) == ["close", "differs"]
     assert cli("run experiment=mine --config-dir mine").status == 1
+
+
+def test_a_figure_whose_seeds_spread_widely_is_close_within_half_a_standard_error(write):
+    sweep = "data.rows=20 data.cardinality=3 encoder=naive"
+    found = leakbench.run(sweep).summary.iloc[0]
+    assert found.valid_auc_stderr > 0.03
+    for stderrs, verdict in ((0.45, "close"), (0.55, "differs")):
+        figure = found.valid_auc_mean + stderrs * found.valid_auc_stderr
+        write(
+            "mine/experiment/mine.yaml",
+            f"arms: {{a: {sweep}}}\npublished: {{figures: {{a: {{valid_auc: {figure}}}}}}}",
+        )
+        assert leakbench.run("experiment=mine", config_dir="mine").published.verdict[0] == verdict
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong"),
+    [("encoder=naive", "encoder=loo"), ("seed=range", "split.test_size=0.25 seed=range")],
+)
+def test_a_wrong_encoder_or_another_protocol_differs(write, right, wrong):
+    config = (ARTICLE.parents[1] / "conf/experiment/noise.yaml").read_text()
+    config = config.replace("encoder=native model=catboost", "encoder=drop")
+    write("mine/experiment/mine.yaml", config.replace(right, wrong))
+    figures = leakbench.run("experiment=mine", config_dir="mine").published
+    naive = figures.query("encoder != 'drop' and metric == 'train_auc'")
+    assert list(naive.verdict)[1:] == ["differs"] * 3
 
 
 def test_on_other_seeds_a_corrected_t_test_decides(verdicts):

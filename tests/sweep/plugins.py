@@ -22,5 +22,5 @@ MODEL = """
 
 def write_moody(write):
     write("mine/moody.py", MODEL)
-    write("mine/model/moody.yaml", "_target_: moody.Moody")
+    write("mine/model/moody.yaml", "_target_: moody.Moody\n_depends_on_: []")
     return ["--config-dir", "mine", "model=moody", "data.rows=200"]

@@ -27,32 +27,58 @@ def test_widening_a_sweep_fits_only_the_new_trials():
     assert fresh.files["runs.csv"] == wider.files["runs.csv"]
 
 
-@pytest.mark.parametrize(
-    ("setup", "file", "before"),
-    [
-        ("sign = +1", "mine/own.py", None),
-        ("from helper import sign", "mine/helper.py", "sign = +1"),
-        ("sign = __import__('help' + 'er').sign", "mine/helper.py", "sign = +1"),
-        ("sign = int(open('sign.txt').read())", "sign.txt", "+1"),
-    ],
-)
-def test_editing_what_a_plugin_depends_on_changes_the_next_result(write, setup, file, before):
-    write("mine/encoder/own.yaml", "_target_: own.Mine")
-    write("mine/own.py", ENCODER.format(setup=setup))
-    if before:
-        write(file, before)
+def own_encoder(write, setup, depends_on=None):
+    declared = "" if depends_on is None else f"_depends_on_: {depends_on}"
+    write("mine/encoder/own.yaml", f"_target_: own.Mine\n{declared}")
+    write("mine/own.py", ENCODER.format(setup=f"import os, pandas as pd; {setup}"))
 
     def run():
-        return leakbench.run("encoder=own seed=0", config_dir="mine")
+        result = leakbench.run("encoder=own seed=0", config_dir="mine")
+        return result.cached, 1 if result.runs.train_auc.item() > 0.5 else -1
 
-    first = run().runs.train_auc.item()
-    assert run().cached == 1
+    return run
+
+
+def test_own_code_is_fitted_again_and_one_line_says_how_to_opt_in(write, monkeypatch, capsys):
+    run = own_encoder(write, "sign = int(os.environ['SIGN'])")
+    for sign in (1, 1, -1):
+        monkeypatch.setenv("SIGN", str(sign))
+        assert run() == (0, sign)
+        (line,) = (line for line in capsys.readouterr().err.splitlines() if "_depends_on_" in line)
+        assert "encoder=own" in line
+
+
+@pytest.mark.parametrize(
+    ("setup", "depends_on", "file"),
+    [
+        ("sign = +1", [], "mine/own.py"),
+        ("from helper import sign", [], "mine/helper.py"),
+        ("sign = int(pd.read_csv('sign.txt').columns[0][-2:])", ["sign.txt"], "sign.txt"),
+        ("sign = int(open('a/b/sign.txt').read()[-2:])", ["a"], "a/b/sign.txt"),
+        ("sign = int(open(__file__[:-6] + 'sign.txt').read()[-2:])", ["sign.txt"], "mine/sign.txt"),
+    ],
+)
+def test_editing_what_a_plugin_declares_changes_the_next_result(write, setup, depends_on, file):
+    write(file, "sign = +1")
+    run = own_encoder(write, setup, depends_on)
+    assert [run(), run()] == [(0, 1), (1, 1)]
     Path(file).write_text(Path(file).read_text().replace("+1", "-1"))
-    assert run().runs.train_auc.item() == pytest.approx(1 - first)
+    assert run() == (0, -1)
+
+
+@pytest.mark.parametrize("depends_on", [["flags/on"], ["flags"]])
+def test_a_declared_file_counts_by_being_there_or_not(write, capsys, depends_on):
+    run = own_encoder(write, "sign = -1 if os.path.exists('flags/on') else 1", depends_on)
+    flag = write("flags/on", "")
+    assert [run(), run()] == [(0, -1), (1, -1)]
+    assert "not there" not in capsys.readouterr().err
+    flag.unlink()
+    assert run() == (0, 1)
+    assert ("not there: flags/on" in capsys.readouterr().err) == (depends_on == ["flags/on"])
 
 
 @pytest.mark.parametrize("parameters", ["", "seed"])
-def test_the_content_of_a_users_data_is_part_of_the_key(write, monkeypatch, parameters):
+def test_a_users_generator_is_asked_again(write, monkeypatch, parameters):
     write("mine/data/own.yaml", "_target_: own.rows")
     write(
         "mine/own.py",
@@ -62,11 +88,22 @@ def test_the_content_of_a_users_data_is_part_of_the_key(write, monkeypatch, para
             return pd.DataFrame({{"cat": list(os.environ["LEVELS"]) * 9, "y": [0, 1] * 9}})
         """,
     )
-    results = []
-    for levels in ("ab", "ab", "aa"):
+    for levels, auc in (("ab", 1), ("aa", 0.5)):
         monkeypatch.setenv("LEVELS", levels)
-        results.append(leakbench.run("data=own seed=0", config_dir="mine"))
-    assert [(r.cached, r.runs.valid_auc.item()) for r in results] == [(0, 1), (1, 1), (0, 0.5)]
+        assert leakbench.run("data=own seed=0", config_dir="mine").runs.valid_auc.item() == auc
+
+
+def test_own_code_behind_a_librarys_class_counts_as_own(write):
+    write("mine/own.py", "def lengths(X): return X.map(len)")
+    write(
+        "mine/encoder/own.yaml",
+        """
+        _target_: sklearn.preprocessing.FunctionTransformer
+        func: {_target_: hydra.utils.get_method, path: own.lengths}
+        """,
+    )
+    runs = [leakbench.run("encoder=own,count,ordinal seed=0", config_dir="mine") for _ in range(2)]
+    assert list(runs[1].timings.cached) == [False, True, True]
 
 
 def test_another_version_of_a_library_misses(scratch, write, monkeypatch):
@@ -118,19 +155,6 @@ def test_two_runs_share_a_cache_which_can_be_sized_and_cleared(cli, spawn):
     assert cli("cache").out.startswith("500 trials")
     assert cli("cache clear").out.startswith("Removed 500 trials")
     assert cli("cache").out.startswith("0 trials")
-
-
-@pytest.mark.parametrize(
-    "sign", ["os.path.exists('flags/on')", "os.listdir('flags')", "glob.glob('flags/o*')"]
-)
-def test_a_file_that_a_plugin_looked_for_in_vain_counts_too(write, sign):
-    Path("flags").mkdir()
-    write("mine/encoder/own.yaml", "_target_: own.Mine")
-    write("mine/own.py", ENCODER.format(setup=f"import glob, os; sign = -1 if {sign} else 1"))
-    results = [leakbench.run("encoder=own seed=0", config_dir="mine") for _ in range(2)]
-    write("flags/on", "")
-    results.append(leakbench.run("encoder=own seed=0", config_dir="mine"))
-    assert [(r.cached, r.runs.train_auc.item() > 0.5) for r in results] == [(0, 1), (1, 1), (0, 0)]
 
 
 def test_a_file_that_a_librarys_parameter_names_counts(write):

@@ -64,3 +64,18 @@ def test_a_worker_with_another_version_is_refused(cli, write, scratch, cluster):
     done = cli("run", "--dask", address)
     assert done.status == 2
     assert "catboost is 0.3 there" in done.err
+
+
+def test_a_named_file_that_differs_on_a_worker_is_refused(cli, write, cluster):
+    address, start_workers = cluster
+    start_workers(1, "--no-nanny")
+    sweep = (
+        "run data=signal data.rows=400 model=lightgbm +model.forcedsplits_filename=f.json seed=0"
+    )
+    statuses = []
+    for there in (0, -0.7):
+        write("f.json", '{"feature": 0, "threshold": 0}')
+        write("elsewhere/f.json", f'{{"feature": 0, "threshold": {there}}}')
+        statuses.append((done := cli(f"{sweep} --no-cache --dask {address}")).status)
+    assert statuses == [0, 2]
+    assert "A Dask worker has another f.json" in done.err

@@ -66,3 +66,11 @@ def test_a_generator_that_crashes_fails_only_its_trial(cli, write):
     )
     assert cli("run data=own seed=0,1 --config-dir mine --out out").status == 1
     assert list(pd.read_csv("out/runs.csv").seed) == [0]
+
+
+def test_a_failure_is_shown_while_the_sweep_goes_on(write, spawn):
+    sweep = [*write_moody(write), "model.mood=raises", "model.pause=0.2", "seed=range(0,5000)"]
+    run = spawn("leakbench", "run", *sweep, stderr=subprocess.PIPE)
+    line = next(line for line in run.stderr if "failed" in line)
+    assert "model=moody seed=1): RuntimeError: no luck" in line
+    assert run.poll() is None

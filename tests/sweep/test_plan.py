@@ -1,3 +1,7 @@
+import re
+import subprocess
+import sys
+
 import pandas as pd
 import pytest
 
@@ -89,6 +93,10 @@ def test_a_pair_that_cannot_work_is_skipped_with_its_reason(cli):
         ("model=lightgbm +model.early_stopping_rounds=3", "early stopping"),
         ("model=logistic model.C=1,1.0", "cannot tell 1 from 1.0"),
         ("encoder=kfold +encoder.random_state=-1", "random_state must be"),
+        ("data=toy split=tuning", "has only 3 folds"),
+        ("model=logistic +model.alpha=2", "fitted with sklearn.linear_model.LogisticRegression"),
+        ("data=ames model=logistic +model.C=2", "fitted with sklearn.linear_model.Ridge"),
+        ("model=xgboost +model.eta=-1", "learning_rate"),
         ("split=group", "needs a real table"),
         ("--out=", "name is empty"),
         ("seed=-1", "seed must be"),
@@ -125,6 +133,12 @@ def test_list_shows_each_option_with_its_description(cli, write):
         ("arms: {a: encoder=kfold encoder.blnd=5}", "Did you mean 'encoder.blend'?"),
         ("sweep: seed='0", "No closing quotation"),
         ("published: {figures: {a: 0.9}}", "numbers by arm and metric"),
+        ("published: {digits: 3.0, figures: {}}", "digits must be a whole number"),
+        ("published: {layout: setting, figures: {}}", "Did you mean 'settings'?"),
+        ("published: {title: [a], figures: {}}", "title must be one line of text"),
+        ("published: {digit: 3, figures: {}}", "Did you mean 'digits'?"),
+        ("published: {figures: {a: {train_auc: {b: 1}}}}", "train_auc of a must be a number"),
+        ("{arms: {a: seed=0}, published: {relative_to: b, figures: {}}}", "names no arm"),
     ],
 )
 def test_a_mistake_in_an_experiment_is_named(cli, write, config, message):
@@ -139,3 +153,29 @@ def test_the_table_names_what_was_swept_and_fits_a_terminal(cli, monkeypatch):
     monkeypatch.setenv("COLUMNS", "40")
     sweep = "encoder=auto encoder.scheme=naive,kfold encoder.shrinkage=m_estimate,james_stein"
     assert "scheme=kfold shrinkage=james_stein" in cli(f"run {sweep} {SMALL}").out
+
+
+def test_a_windows_path_keeps_its_backslashes():
+    with pytest.raises(leakbench.UsageError, match=re.escape(r"C:\my\table.csv is not there")):
+        leakbench.run(r"data=file data.path=C:\my\table.csv data.target=y")
+
+
+def test_a_callers_hydra_app_is_left_as_it_was(write):
+    write("conf/app.yaml", "size: 3")
+    write(
+        "app.py",
+        """
+        import hydra, leakbench
+        from hydra.core.global_hydra import GlobalHydra
+
+        @hydra.main("conf", "app", version_base="1.2")
+        def app(config):
+            before = GlobalHydra.instance().hydra
+            leakbench.run("data=toy model=catboost_traced model.iterations=2 seed=0")
+            job = hydra.compose("app", return_hydra_config=True).hydra.job.name
+            print(hydra.version.getbase(), GlobalHydra.instance().hydra is before, job)
+
+        app()
+        """,
+    )
+    assert subprocess.check_output([sys.executable, "app.py"], text=True) == "1.2 True app\n"

@@ -1,9 +1,11 @@
 import subprocess
 import sys
 
+import pandas as pd
 import pytest
 
 import leakbench
+from tests.tables import sales
 
 GENERATOR = """
     import numpy as np, pandas as pd
@@ -65,6 +67,7 @@ print(leakbench.run("encoder=length seed=0", config_dir="mine").runs.encoder.ite
     ("config", "message"),
     [
         ("a: [", "Cannot read encoder/bad.yaml"),
+        ("_target_: a.b\n_depends_on_: data.csv", "_depends_on_ must be a list"),
         ("a: 1", "needs a _target_"),
         ("_target_: nowhere.Encoder", "needs nowhere, which is not installed"),
         ("_target_: nowhere.Encoder\n_install_: some-where", "pip install some-where"),
@@ -78,3 +81,27 @@ def test_a_broken_config_is_named(cli, write, config, message):
     done = cli("run encoder=bad --config-dir mine")
     assert done.status == 2
     assert message in done.err
+
+
+@pytest.mark.parametrize("method", ["fit_transform", "fit"])
+@pytest.mark.parametrize(("option", "name"), [("group", "groups"), ("time", "time")])
+def test_an_encoder_that_asks_for_groups_or_time_gets_them(cli, write, method, option, name):
+    write("mine/encoder/own.yaml", "_target_: own.Mine\n_leaks_: false")
+    write(
+        "own.py",
+        f"""
+        import pandas as pd
+        class Mine:
+            def {method}(self, X, y, {name}=None):
+                assert pd.Series({name}).groupby(X.shop_id).nunique().eq(1).all()
+                return self.transform(X)
+            def transform(self, X):
+                return X.shop_id.astype(float)
+        """,
+    )
+    sales()[["shop_id", "price", "sold"]].assign(key=lambda t: t.shop_id).to_csv("t.csv")
+    words = f"rank t.csv --target sold --{option} key encoder=own seed=0 model.n_estimators=5"
+    assert cli(f"{words} --config-dir mine --out out").status == 0
+    program = "import runpy; runpy.run_path('out/pipeline.py')"
+    printed = subprocess.check_output([sys.executable, "-c", program], text=True)
+    assert float(printed.split()[-1]) == pytest.approx(pd.read_csv("out/runs.csv").valid_logloss[0])
