@@ -1,41 +1,38 @@
 """Measure, avoid and detect target-encoding leakage."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from leakbench.api import run
-    from leakbench.data.sources import read_table
-    from leakbench.encoders.transformer import LeakWarning, TargetEncoder
-    from leakbench.errors import UsageError
-    from leakbench.leaks.audit import assert_no_leak, audit
-    from leakbench.results.compare import compare
-
-__all__ = [
-    "LeakWarning",
-    "TargetEncoder",
-    "UsageError",
-    "assert_no_leak",
-    "audit",
-    "compare",
-    "read_table",
-    "run",
-]
+    from leakbench._utils.errors import UsageError as UsageError
+    from leakbench.api import run as run
+    from leakbench.data.sources import read_table as read_table
+    from leakbench.encoders.transformer import LeakWarning as LeakWarning
+    from leakbench.encoders.transformer import TargetEncoder as TargetEncoder
+    from leakbench.leaks.audit import assert_no_leak as assert_no_leak
+    from leakbench.leaks.audit import audit as audit
+    from leakbench.results.compare import compare as compare
+    from leakbench.results.loading import load as load
+    from leakbench.trial.steps import Centred as Centred
+    from leakbench.trial.steps import EncodeCategories as EncodeCategories
+    from leakbench.trial.steps import Standardize as Standardize
 
 # Each name loads on first use, so that none pays for another's libraries.
-_HOMES = {
-    "run": "api",
-    "audit": "leaks.audit",
-    "assert_no_leak": "leaks.audit",
-    "read_table": "data.sources",
-    "TargetEncoder": "encoders.transformer",
-    "LeakWarning": "encoders.transformer",
-    "compare": "results.compare",
-    "UsageError": "errors",
+_NAMES = {
+    "_utils.errors": "UsageError",
+    "api": "run",
+    "data.sources": "read_table",
+    "encoders.transformer": "LeakWarning TargetEncoder",
+    "leaks.audit": "assert_no_leak audit",
+    "results.compare": "compare",
+    "results.loading": "load",
+    "trial.steps": "Centred EncodeCategories Standardize",
 }
+_HOMES = {name: module for module, names in _NAMES.items() for name in names.split()}
+__all__ = sorted(_HOMES)
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     if name not in _HOMES:
         raise AttributeError(f"module 'leakbench' has no attribute {name!r}")
     return getattr(import_module(f"leakbench.{_HOMES[name]}"), name)

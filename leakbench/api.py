@@ -5,22 +5,22 @@ from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 
-from leakbench.report.console import progress_bar
-from leakbench.sweep.execution import Options
-from leakbench.sweep.overrides import as_words
-from leakbench.sweep.result import Result
+from leakbench.report.progress import progress_bar
+from leakbench.results.result import Result
+from leakbench.sweep.execute.execution import RunOptions
+from leakbench.sweep.plan.overrides import as_words
 from leakbench.sweep.sweep import open_sweep
 
-Place = str | PathLike[str]
+PathName = str | PathLike[str]
 
 
 def run(
     overrides: str | Sequence[str] = (),
     *,
-    out: Place | None = None,
+    out: PathName | None = None,
     jobs: int | None = None,
     cache: bool = True,
-    config_dir: Place | None = None,
+    config_dir: PathName | None = None,
     dask: str | None = None,
 ) -> Result:
     """Run a sweep, as `leakbench run` does, and write its result folder.
@@ -29,15 +29,15 @@ def run(
     warning says so.
     """
     words = [word for word in as_words(overrides) if word not in ("-m", "--multirun")]
-    options = Options(_path(out), jobs, cache, _path(config_dir), dask)
+    options = RunOptions(_path(out), jobs, cache, _path(config_dir), dask)
     with open_sweep(words, options) as sweep, progress_bar() as progress:
         sweep.check_out()
         result = sweep.run(["run", *words], progress)
-    _warn_of_gaps(result)
+    _warn_of_missing_trials(result)
     return result
 
 
-def _warn_of_gaps(result: Result) -> None:
+def _warn_of_missing_trials(result: Result) -> None:
     notes = [f"Skipped {pair}: {reason}." for pair, reason in result.skipped.items()]
     if result.failures:
         notes.append(f"{len(result.failures)} trials failed. The first: {result.failures[0].cause}")
@@ -45,5 +45,5 @@ def _warn_of_gaps(result: Result) -> None:
         warnings.warn(note, stacklevel=3)
 
 
-def _path(place: Place | None) -> Path | None:
+def _path(place: PathName | None) -> Path | None:
     return None if place is None else Path(place)

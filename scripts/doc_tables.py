@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from leakbench.results.reading import read_result
+from leakbench.results.loading import load_scores
 from leakbench.results.runs import Keys, Runs, label
 from leakbench.results.statistics import Estimate, estimate
 from leakbench.results.theory import expected_train_auc
@@ -40,7 +40,7 @@ def means(**metrics: str) -> Cells:
 
 def pivot(folder: str, rows: str, columns: str, cells: Cells, where: str = "") -> str:
     """`rows` and `columns` name keys, and `where` holds key=value pairs, all split at spaces."""
-    runs, table = read_result(RESULTS / folder).runs(), dict[str, dict[str, str]]()
+    runs, table = load_scores(RESULTS / folder).scores, dict[str, dict[str, str]]()
     wanted = dict(pair.split("=") for pair in where.split())
     for i, setting in enumerate(runs.settings):
         if all(setting.get(key, value) == value for key, value in wanted.items()):
@@ -132,7 +132,7 @@ def _published(folder: str, rows: str, columns: str, where: str, digits: int = 3
 
 
 def _flights_grid() -> str:
-    runs = read_result(RESULTS / "flights").runs()
+    runs = load_scores(RESULTS / "flights").scores
     grid = [i for i, setting in enumerate(runs.settings) if setting["split"] == "tuning"]
     found = runs.estimate("valid_auc")
     keys = [f"model.{name}" for name in ("depth", "iterations", "l2_leaf_reg", "learning_rate")]

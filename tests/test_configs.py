@@ -8,7 +8,7 @@ import lightgbm
 import pytest
 
 import leakbench
-from leakbench.sweep.catalog import Catalog
+from leakbench.sweep.plan.catalog import Catalog
 from tests.tables import sales
 
 SMALL = "data=signal data.rows=300 data.cardinality=12 seed=0"

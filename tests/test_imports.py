@@ -6,8 +6,7 @@ from pathlib import Path
 
 PACKAGE = Path(__file__).parents[1] / "leakbench"
 LAYERS = (
-    "__main__ cli __init__ api report sweep leaks results profile trial models steps learners "
-    "features transformers centring metrics data encoders component limits arrays errors"
+    "__main__ cli __init__ api report rank leaks sweep published results trial data encoders _utils"
 )
 
 
@@ -52,4 +51,4 @@ def test_only_the_planner_knows_hydra():
         for m, names in imports().items()
         if any(n.startswith(("hydra", "omegaconf")) for n in names)
     }
-    assert knows == {"leakbench.sweep.catalog", "leakbench.sweep.overrides"}
+    assert knows == {"leakbench.sweep.plan.catalog", "leakbench.sweep.plan.overrides"}

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn import metrics as reference
 
-from leakbench.metrics import auc, logloss, score
+from leakbench.trial.metrics import auc, logloss, score
 
 
 @pytest.mark.parametrize("distinct", [1, 2, 7, 10_000])

@@ -1,2 +1,2 @@
 # Numeric columns only.
-_target_: leakbench.features.Drop
+_target_: leakbench.trial.features.Drop

@@ -1,2 +1,2 @@
 # The model gets the raw column.
-_target_: leakbench.features.Native
+_target_: leakbench.trial.features.Native

@@ -4,10 +4,17 @@ import argparse
 from pathlib import Path
 from typing import Any, NoReturn
 
-from leakbench.errors import UsageError, suggest
+from leakbench._utils.errors import UsageError
+from leakbench._utils.wording import suggest
 
 
 class _Parser(argparse.ArgumentParser):
+    flags: tuple[str, ...] = ()
+
+    def add_argument(self, *names: Any, **options: Any) -> argparse.Action:
+        self.flags += tuple(name for name in names if name.startswith("-"))
+        return super().add_argument(*names, **options)
+
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message}. See `{self.prog} --help`.")
 
@@ -22,13 +29,13 @@ def parse(words: list[str]) -> argparse.Namespace:
     # Unlike subcommands, intermixed parsing lets options stand between overrides.
     arguments, unknown = command.parse_known_intermixed_args(words[1:])
     if unknown:
-        hint = suggest(unknown[0].partition("=")[0], command._option_string_actions)
+        hint = suggest(unknown[0].partition("=")[0], command.flags)
         raise UsageError(f"Unknown argument {unknown[0]!r}. {hint}")
     arguments.command, arguments.words = words[0], words
     return arguments
 
 
-def _parsers() -> tuple[_Parser, dict[str, Any]]:
+def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
     parser = _Parser(
         prog="leakbench",
         description="Measure, avoid and detect target-encoding leakage.",
@@ -37,7 +44,7 @@ def _parsers() -> tuple[_Parser, dict[str, Any]]:
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     subparsers = parser.add_subparsers(metavar="COMMAND", required=True)
 
-    def command(name: str, about: str, example: str = "") -> Any:
+    def command(name: str, about: str, example: str = "") -> _Parser:
         return subparsers.add_parser(
             name,
             help=about,
@@ -65,7 +72,7 @@ def _parsers() -> tuple[_Parser, dict[str, Any]]:
     return parser, subparsers.choices
 
 
-def _add_sweep(parser: Any) -> None:
+def _add_sweep(parser: _Parser) -> None:
     add = parser.add_argument
     add("overrides", nargs="*", metavar="OVERRIDE", help="key=value, in Hydra's grammar")
     add("--out", type=_folder, metavar="DIR", help="result folder (default: new, in results/runs)")
@@ -78,7 +85,7 @@ def _add_sweep(parser: Any) -> None:
     add("-m", "--multirun", action="store_true", help="ignored: every run may sweep")
 
 
-def _add_reading(parser: Any, required: bool) -> None:
+def _add_reading(parser: _Parser, required: bool) -> None:
     add = parser.add_argument
     add("--target", required=required, metavar="COLUMN", help="the column to predict")
     add("--categorical", metavar="A,B", help="columns to read as categories")
@@ -90,7 +97,7 @@ def _add_reading(parser: Any, required: bool) -> None:
     add("--dates", choices=["dmy", "mdy"], help="their order, where the file is unclear")
 
 
-def _add_audit(parser: Any) -> None:
+def _add_audit(parser: _Parser) -> None:
     add = parser.add_argument
     add("subject", metavar="SUBJECT", help="package.module:name, file.py:name or an encoder config")
     add("--data", metavar="FILE", help="probe on your own rows, and price the leak")
@@ -101,7 +108,7 @@ def _add_audit(parser: Any) -> None:
     _add_config_dir(parser)
 
 
-def _add_compare(parser: Any) -> None:
+def _add_compare(parser: _Parser) -> None:
     add = parser.add_argument
     add("a", type=Path, metavar="A", help="a result folder, or a runs.csv")
     add("b", type=Path, metavar="B", help="another; differences are B - A")
@@ -116,7 +123,7 @@ def _folder(text: str) -> Path:
     return Path(text)
 
 
-def _add_config_dir(parser: Any) -> None:
+def _add_config_dir(parser: _Parser) -> None:
     parser.add_argument(
         "--config-dir", type=Path, metavar="DIR", help="a folder of your own configs"
     )

@@ -3,7 +3,11 @@
 import json
 from argparse import Namespace
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from leakbench.results.result import Result
+    from leakbench.sweep.execute.execution import RunOptions
 
 REPORT_FILES = ("report.html", "figures/*.png")  # a figure takes any name that is free
 _READING = ("target", "categorical", "numeric", "drop", "task", "above", "decimal", "dates")
@@ -16,7 +20,7 @@ def reproduce_command(arguments: Namespace) -> int:
 
 
 def run_command(arguments: Namespace, experiments: Sequence[str] = (), name: str = "") -> int:
-    from leakbench.report.console import progress_bar
+    from leakbench.report.progress import progress_bar
     from leakbench.report.sweep import show_plan, show_reading_notes, show_result
     from leakbench.sweep.sweep import open_sweep
 
@@ -30,15 +34,16 @@ def run_command(arguments: Namespace, experiments: Sequence[str] = (), name: str
             result = sweep.run(arguments.words, progress, name)
     show_result(result)
     if arguments.report and len(result.scores):
-        report_command(Namespace(folder=result.folder))
+        _report(result)
     return 0 if result.ok else 1
 
 
 def rank_command(arguments: Namespace) -> int:
-    from leakbench.report.console import progress_bar, say
-    from leakbench.report.ranking import save_ranking, show_ranking, show_understanding
+    from leakbench.rank.run import add_ranking, open_ranking
+    from leakbench.report.console import say
+    from leakbench.report.progress import progress_bar
+    from leakbench.report.ranking import show_ranking, show_understanding
     from leakbench.report.sweep import show_ending, show_plan
-    from leakbench.sweep.rank import open_ranking, rank_result
 
     reading = {name: getattr(arguments, name) for name in ("path", *_READING, "group", "time")}
     with open_ranking(reading, arguments.overrides, _options(arguments)) as (sweep, data):
@@ -52,13 +57,13 @@ def rank_command(arguments: Namespace) -> int:
         if not len(result.scores):
             show_ending(result)
             return 1
-        ranking = rank_result(result, data)
-        code = save_ranking(ranking, result, data)
-    show_ranking(ranking)
+        result = add_ranking(sweep, result, data)
+    assert result.ranking
+    show_ranking(result.ranking)
     show_ending(result)
-    report_command(Namespace(folder=result.folder))
-    if code:
-        say(f"\n```python\n{code}```")
+    _report(result)
+    if result.ranking.pipeline:
+        say(f"\n```python\n{result.ranking.pipeline}```")
     return 0 if result.ok else 1
 
 
@@ -84,16 +89,15 @@ def compare_command(arguments: Namespace) -> int:
 
 
 def report_command(arguments: Namespace) -> int:
-    from leakbench.report.console import say
-    from leakbench.report.page import write_report
+    from leakbench.results.loading import load
 
-    say(f"Report: {write_report(arguments.folder)}")
+    _report(load(arguments.folder))
     return 0
 
 
 def cache_command(arguments: Namespace) -> int:
     from leakbench.report.console import say
-    from leakbench.sweep.cache import Cache
+    from leakbench.sweep.cache.store import Cache
 
     cache = Cache()
     trials, size = cache.size()
@@ -107,15 +111,22 @@ def cache_command(arguments: Namespace) -> int:
 
 def list_command(arguments: Namespace) -> int:
     from leakbench.report.sweep import show_options
-    from leakbench.sweep.catalog import Catalog
+    from leakbench.sweep.plan.catalog import Catalog
 
     show_options(Catalog(arguments.config_dir))
     return 0
 
 
-def _options(arguments: Namespace) -> Any:
-    from leakbench.sweep.execution import Options
+def _report(result: "Result") -> None:
+    from leakbench.report.console import say
+    from leakbench.report.page import write_report
 
-    return Options(
+    say(f"Report: {write_report(result)}")
+
+
+def _options(arguments: Namespace) -> "RunOptions":
+    from leakbench.sweep.execute.execution import RunOptions
+
+    return RunOptions(
         arguments.out, arguments.jobs, not arguments.no_cache, arguments.config_dir, arguments.dask
     )

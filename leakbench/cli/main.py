@@ -6,8 +6,8 @@ import sys
 from importlib import import_module
 from typing import Any
 
+from leakbench._utils.errors import UsageError
 from leakbench.cli.arguments import parse
-from leakbench.errors import UsageError
 
 
 class _Terminated(KeyboardInterrupt):

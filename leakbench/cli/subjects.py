@@ -8,8 +8,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from leakbench._utils.errors import UsageError
+from leakbench._utils.wording import suggest
 from leakbench.data.sources import read_table
-from leakbench.errors import UsageError, suggest
 from leakbench.leaks.subject import running
 from leakbench.report.console import say
 from leakbench.sweep.plugins import Plugins
@@ -60,6 +61,6 @@ def _run_file(path: Path) -> Any:
 
 def _from_config(name: str, config_dir: Path | None, plugins: Plugins) -> Any:
     from leakbench.leaks.configs import as_subject
-    from leakbench.sweep.catalog import Catalog
+    from leakbench.sweep.plan.catalog import Catalog
 
     return as_subject(plugins.admit("encoder", Catalog(config_dir).component("encoder", name)))

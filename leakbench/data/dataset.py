@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from leakbench.arrays import Array, Floats, Ints, Task
+from leakbench._utils.arrays import Array, Floats, Ints, Task
 
 
-class Column(NamedTuple):
+class Category(NamedTuple):
     """A categorical column."""
 
     codes: Ints
@@ -26,7 +26,7 @@ class Column(NamedTuple):
 class Dataset:
     y: Array
     """Class codes, of which the last is the positive class, or a regression's values."""
-    categorical: dict[str, Column]
+    categorical: dict[str, Category]
     numeric: dict[str, Floats] = field(default_factory=dict)
     task: Task = "binary"
     classes: tuple[Any, ...] = (0, 1)

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import pandas as pd
 
+from leakbench._utils.bounds import Rows
 from leakbench.data.dataset import Dataset
-from leakbench.data.files import read_cells
 from leakbench.data.frames import from_frame
-from leakbench.data.headers import find_column
+from leakbench.data.reading.files import read_cells
+from leakbench.data.reading.headers import find_column
 from leakbench.data.sources import rdataset
-from leakbench.limits import Rows
 
 _KAGGLE_ROWS = 5_819_079
 _NAMES = ["AIRLINE", "FLIGHT_NUMBER", "DESTINATION_AIRPORT", "ORIGIN_AIRPORT"]

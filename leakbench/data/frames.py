@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from leakbench.data.dataset import Column, Dataset
+from leakbench._utils.errors import UsageError
+from leakbench.data.dataset import Category, Dataset
 from leakbench.encoders.targets import read_target
-from leakbench.errors import UsageError
 
 MISSING = "(missing)"
 
@@ -51,10 +51,10 @@ def as_categories(values: pd.Series) -> pd.Categorical:
     return pd.Categorical.from_codes(rank[codes], ordered)
 
 
-def _column(values: pd.Series) -> Column:
+def _column(values: pd.Series) -> Category:
     levels = as_categories(values)
     names = levels.categories.to_numpy(object)
-    return Column(levels.codes.astype(np.intp), len(names), names)
+    return Category(levels.codes.astype(np.intp), len(names), names)
 
 
 def text_frame(data: Dataset) -> pd.DataFrame:

@@ -4,14 +4,15 @@ from typing import Annotated
 
 import numpy as np
 
-from leakbench.arrays import Floats, Ints, legacy_random
-from leakbench.data.dataset import Column, Dataset
-from leakbench.limits import MAX_ROWS, Between, Cardinality, Rows, Share
+from leakbench._utils.arrays import Floats, Ints
+from leakbench._utils.bounds import MAX_ROWS, Between, Cardinality, Rows, Share
+from leakbench._utils.seeding import legacy_random
+from leakbench.data.dataset import Category, Dataset
 
 
 def toy() -> Dataset:
     """The article's twelve rows."""
-    levels = Column(np.repeat(np.arange(4), 3), 4, np.array(list("ABCD"), dtype=object))
+    levels = Category(np.repeat(np.arange(4), 3), 4, np.array(list("ABCD"), dtype=object))
     return Dataset(np.array([1, 1, 0, 0, 1, 0, 1, 0, 0, 1, 1, 1]), {"cat": levels})
 
 
@@ -93,12 +94,12 @@ def _intercept(logits: Floats, share: float) -> float:
     return low
 
 
-def _column(codes: Ints, cardinality: int) -> Column:
+def _column(codes: Ints, cardinality: int) -> Category:
     if cardinality <= len(codes):
-        return Column(codes.astype(np.intp, copy=False), cardinality)  # Windows draws 32 bits
+        return Category(codes.astype(np.intp, copy=False), cardinality)  # Windows draws 32 bits
     # Most levels were never drawn, and would only take up room.
     drawn, codes = np.unique(codes, return_inverse=True)
-    return Column(codes, len(drawn), drawn.astype(str).astype(object))
+    return Category(codes, len(drawn), drawn.astype(str).astype(object))
 
 
 def _sigmoid(logit: Floats) -> Floats:

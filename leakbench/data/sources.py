@@ -10,14 +10,14 @@ from typing import Annotated, Any
 
 import pandas as pd
 
+from leakbench._utils.bounds import Between, check_arguments
+from leakbench._utils.errors import UsageError
 from leakbench.data.dataset import Dataset
-from leakbench.data.files import Cells, cells_of, read_cells
-from leakbench.data.table import Reading, Table, interpret
-from leakbench.errors import UsageError
-from leakbench.limits import Between, check_arguments
+from leakbench.data.reading.files import Cells, cells_of, read_cells
+from leakbench.data.reading.table import ReadOptions, Table, interpret
 
 
-class Source(Reading, ABC):
+class Source(ReadOptions, ABC):
     @abstractmethod
     def cells(self) -> Cells: ...
 

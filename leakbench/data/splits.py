@@ -5,11 +5,12 @@ from typing import Annotated
 
 import numpy as np
 
-from leakbench.arrays import Ints, legacy_random
+from leakbench._utils.arrays import Ints
+from leakbench._utils.bounds import Between, Share
+from leakbench._utils.errors import UsageError
+from leakbench._utils.seeding import legacy_random
 from leakbench.data.dataset import Dataset
 from leakbench.encoders.levels import Levels
-from leakbench.errors import UsageError
-from leakbench.limits import Between, Share
 
 Split = tuple[Ints, Ints]
 Folds = Annotated[int, Between(2, 1_000, whole=True)]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from leakbench.arrays import Floats
+from leakbench._utils.arrays import Floats
 
 
 def cut(shares: Floats, borders: int) -> Floats:

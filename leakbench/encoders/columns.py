@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from leakbench.arrays import Floats
+from leakbench._utils.arrays import Floats
 from leakbench.encoders import quantities
 from leakbench.encoders.labels import Labels
 from leakbench.encoders.levels import Levels

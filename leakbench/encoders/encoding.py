@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from leakbench.arrays import Floats, Ints, Mask
+from leakbench._utils.arrays import Floats, Ints, Mask
+from leakbench._utils.bounds import Between
+from leakbench._utils.errors import UsageError
 from leakbench.encoders.evidence import Evidence
 from leakbench.encoders.labels import Labels, Output
 from leakbench.encoders.levels import Combination, Levels
 from leakbench.encoders.recipe import Recipe, Shrinker, layout, shrinkage_name, shrinker
 from leakbench.encoders.schemes import Pass, TrainingRows
 from leakbench.encoders.views import AllRows, View
-from leakbench.errors import UsageError
-from leakbench.limits import Between
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from leakbench.arrays import TINY, Floats, ratio
+from leakbench._utils.arrays import TINY, Floats, ratio
 from leakbench.encoders.labels import Output
 from leakbench.encoders.views import Sums, View
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from leakbench.arrays import Array, Ints
+from leakbench._utils.arrays import Array, Ints
 
 
 @dataclass(frozen=True)

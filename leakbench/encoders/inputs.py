@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
 
-from leakbench.arrays import Floats
+from leakbench._utils.arrays import Floats
+from leakbench._utils.errors import UsageError
 from leakbench.encoders.levels import Levels
-from leakbench.errors import UsageError
 
 
 def as_table(X: Any) -> Any:

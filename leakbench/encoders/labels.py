@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from leakbench.arrays import Array, Floats, Mask, Task
+from leakbench._utils.arrays import Array, Floats, Mask, Task
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from leakbench.arrays import Array, Ints
+from leakbench._utils.arrays import Array, Ints
 
 
 class Levels(NamedTuple):

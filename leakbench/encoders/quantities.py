@@ -7,22 +7,23 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from leakbench.arrays import Floats, ratio
-from leakbench.encoders.evidence import Evidence
+from leakbench._utils.arrays import Floats, Ints, ratio
+from leakbench._utils.errors import UsageError
+from leakbench.encoders.encoding import Fit
 from leakbench.encoders.labels import Labels
 from leakbench.encoders.levels import Levels
-from leakbench.encoders.views import AllRows
+from leakbench.encoders.recipe import Recipe
+from leakbench.encoders.schemes import TrainingRows
 from leakbench.encoders.vocabulary import Vocabulary, comparable
-from leakbench.errors import UsageError
 
 NUMBERS = "numbers"
 TIME_KINDS = ("dates", "dates with a time zone", "durations")
 _DAY = np.timedelta64(1, "D")
 _FEW_VALUES = 10
-_SAMPLE = 2_000
+_SAMPLE = 20_000
 _BINS = 8
-_CLEAR_TREND = 6  # an F ratio that noise reaches about once in a million columns
-_MOSTLY_KEPT = 0.8
+_CLEAR_TREND = 40  # a chi-squared that noise reaches about once in a million columns
+_MOSTLY_KEPT = 0.9
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,7 @@ def is_plainly_a_quantity(column: Any) -> bool:
     """Whether its type or its first rows settle it, which spares hashing every value."""
     if column.dtype.kind != "f":
         return column.dtype.kind in "mM"
-    first = pd.unique(_numbers(column[:_SAMPLE]))
+    first = pd.unique(_numbers(column[:1_000]))
     return len(first) > _FEW_VALUES + 1 and _has_fractions(first)
 
 
@@ -103,26 +104,31 @@ def _has_fractions(values: Floats) -> bool:
 
 
 def _loses_trend(values: Floats, levels: Levels, labels: Labels) -> bool:
-    """Whether a few stretches of the range clearly tell more of the label than the levels do."""
-    sample = levels.codes[:: 1 + len(levels.codes) // _SAMPLE]
-    sample = np.sort(values[sample[sample > 0] - 1]) if sample.any() else np.sort(values)
-    edges = sample[len(sample) * np.arange(1, _BINS) // _BINS]
-    # Gaps get a bin of their own, as they get a level of their own.
-    bins = Levels(np.append(_BINS, edges.searchsorted(values)).take(levels.codes), _BINS + 1)
-    by_bins, f_ratio = _explained(bins, labels)
-    return f_ratio > _CLEAR_TREND and _explained(levels, labels)[0] < _MOSTLY_KEPT * by_bins
+    """Whether the label clearly follows the numbers' size, and an encoding loses much of that."""
+    sample = slice(None, None, 1 + len(levels.codes) // _SAMPLE)
+    numbers = np.append(values.min() - 1, values)  # for each code; gaps lie below all else
+    in_order = np.sort(numbers[levels.codes[sample]])
+    edges = in_order[len(in_order) * np.arange(1, _BINS) // _BINS]
+    bins, outputs = edges.searchsorted(numbers[levels.codes[sample]]), range(labels.outputs)
+    if all(_chi_squared(bins, labels.output(i).values[sample]) < _CLEAR_TREND for i in outputs):
+        return False
+    x = numbers[levels.codes]
+    columns, rows = [levels, Levels(edges.searchsorted(x), _BINS)], TrainingRows(labels.y, seed=0)
+    encoded = (
+        Fit(Recipe(), columns, labels, rows).training_values().T.reshape(2, labels.outputs, -1)
+    )
+    by_levels, by_bins, by_line = (
+        sum(_explained(guess[i], labels.output(i).values) for i in outputs)
+        for guess in (*encoded, [x] * labels.outputs)
+    )
+    return by_levels < _MOSTLY_KEPT * max(by_bins, by_line)
 
 
-def _explained(levels: Levels, labels: Labels) -> tuple[float, float]:
-    """How much of the labels' variance an out-of-fold encoding can explain, and the F ratio."""
-    view, explained, f_ratio = AllRows(levels), 0.0, 0.0
-    weights = view.sums(labels.weights)
-    others = np.maximum(weights.seen - 1, 0)
-    for index in range(labels.outputs):
-        evidence = Evidence(view, weights, labels.output(index), prior=0.0, neutral=0.0)
-        within, between = evidence.variance_components()
-        trust = ratio(others * between, others * between + within)
-        explained += between * np.average(trust, weights=weights.seen)
-        rows_a_level = len(levels.codes) / levels.size
-        f_ratio = max(f_ratio, 1 + rows_a_level * between / within if within else np.inf)
-    return explained, f_ratio
+def _chi_squared(bins: Ints, y: Floats) -> float:
+    sums = np.bincount(bins, y - y.mean())
+    return ratio(ratio(sums**2, np.bincount(bins)).sum(), y.var())
+
+
+def _explained(x: Floats, y: Floats) -> float:
+    """The variance of y that a straight line in x explains."""
+    return ratio(np.mean((x - x.mean()) * y) ** 2, x.var())

@@ -6,13 +6,14 @@ from functools import partial
 from itertools import combinations
 from typing import Annotated, Any, Literal
 
-from leakbench.arrays import Floats
-from leakbench.component import parameters
+from leakbench._utils.arrays import Floats
+from leakbench._utils.bounds import SEED, Between, check_arguments
+from leakbench._utils.errors import UsageError
+from leakbench._utils.introspection import parameters
+from leakbench._utils.wording import suggest
 from leakbench.encoders.evidence import Evidence
 from leakbench.encoders.schemes import SCHEMES, Layout, TrainingRows
 from leakbench.encoders.shrinkages import SHRINKAGES, pooled
-from leakbench.errors import UsageError, suggest
-from leakbench.limits import SEED, Between, check_arguments
 
 Shrinker = Callable[[Evidence], Floats]
 

@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from leakbench.arrays import Array, Ints, Mask, legacy_random
+from leakbench._utils.arrays import Array, Ints, Mask
+from leakbench._utils.errors import UsageError
+from leakbench._utils.seeding import legacy_random
 from leakbench.encoders.levels import Levels
 from leakbench.encoders.views import AllRows, EarlierUnits, View, other_units
-from leakbench.errors import UsageError
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from leakbench.arrays import Array, Task
-from leakbench.errors import UsageError, suggest
+from leakbench._utils.arrays import Array, Task
+from leakbench._utils.errors import UsageError
+from leakbench._utils.wording import suggest
 
 _TASKS: dict[str, Task] = {
     "binary": "binary",

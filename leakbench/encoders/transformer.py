@@ -15,7 +15,8 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from leakbench.arrays import Array
+from leakbench._utils.arrays import Array
+from leakbench._utils.errors import UsageError
 from leakbench.encoders import inputs
 from leakbench.encoders.columns import Roles, assign_roles, is_erased
 from leakbench.encoders.encoding import Fit
@@ -26,7 +27,6 @@ from leakbench.encoders.recipe import Recipe, joint_positions, positions, refuse
 from leakbench.encoders.schemes import TrainingRows
 from leakbench.encoders.targets import read_target
 from leakbench.encoders.vocabulary import Vocabulary, comparable
-from leakbench.errors import UsageError
 
 _ROWS_WORTH_THREADS = 50_000
 

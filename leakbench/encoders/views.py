@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from leakbench.arrays import Floats, Ints
+from leakbench._utils.arrays import Floats, Ints
 from leakbench.encoders.levels import Levels
 
 

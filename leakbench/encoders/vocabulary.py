@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from pandas.errors import InvalidIndexError
 
-from leakbench.arrays import Ints
+from leakbench._utils.arrays import Ints
+from leakbench._utils.errors import UsageError
 from leakbench.encoders.levels import Levels
-from leakbench.errors import UsageError
 
 _FEW_ROWS = 16
 _KINDS = {

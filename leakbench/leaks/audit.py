@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from leakbench.errors import UsageError
+from leakbench._utils.bounds import SEED, Between
+from leakbench._utils.errors import UsageError
 from leakbench.leaks.findings import EXPLANATIONS, Finding, Kind, Report, Severity
 from leakbench.leaks.measures import Effect
+from leakbench.leaks.order import is_sorted_by_label
 from leakbench.leaks.price import price
 from leakbench.leaks.probes import Examination, Probe
 from leakbench.leaks.subject import Subject
 from leakbench.leaks.tables import BUILT_IN_LEVELS, Case, built_in_cases, users_case
-from leakbench.limits import SEED, Between
-from leakbench.profile import is_sorted_by_label
 
 ALPHA = 0.005
 """The chance of any false finding, shared among all probes and columns."""

@@ -4,11 +4,11 @@ from typing import Any
 
 from sklearn.compose import ColumnTransformer, make_column_selector
 
-from leakbench.component import Component
+from leakbench._utils.errors import UsageError
 from leakbench.encoders.recipe import Recipe, in_effect
 from leakbench.encoders.transformer import TargetEncoder
-from leakbench.errors import UsageError
 from leakbench.leaks.subject import running
+from leakbench.trial.component import Component
 
 
 def as_subject(encoder: Component) -> Any:

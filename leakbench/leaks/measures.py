@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtr, stdtrit
 
-from leakbench.arrays import Array, Floats, Ints, Mask
+from leakbench._utils.arrays import Array, Floats, Ints, Mask
 
 _LEAF_ROWS = 5
 _CONFIRMED = 3.5  # standard errors
@@ -55,7 +55,7 @@ def chance_error(rows: float, share: float) -> float:
     return float(1 / np.sqrt(12 * rows * share * (1 - share)))
 
 
-class Column:
+class ColumnDraws:
     """One output column under each draw of the labels: draws x rows."""
 
     def __init__(self, values: Floats, independent_draws: float | None = None) -> None:

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from leakbench.arrays import Floats, Ints
+from leakbench._utils.arrays import Floats, Ints
+from leakbench._utils.errors import UsageError
 from leakbench.encoders.inputs import as_table
-from leakbench.errors import UsageError
 
 
 @dataclass(frozen=True)
-class Output:
+class Returned:
     names: list[str]
     matrix: Any
     """Dense or CSC. A gap is -inf, so that it compares equal and sorts as a value of its own."""
@@ -27,7 +27,7 @@ class Output:
         values = self.matrix[:, [index]]
         return (values.toarray() if sparse.issparse(values) else values).ravel()
 
-    def differs_from(self, other: "Output") -> Ints:
+    def differs_from(self, other: "Returned") -> Ints:
         """The columns in which any row differs."""
         shared = min(len(self.names), len(other.names))
         changes = (self.matrix[:, :shared] != other.matrix[:, :shared]).sum(axis=0)
@@ -38,7 +38,7 @@ class Output:
         return bool((top != bottom).sum())
 
 
-def read_output(returned: Any, given: pd.DataFrame, target: str, names: Any = None) -> Output:
+def read_output(returned: Any, given: pd.DataFrame, target: str, names: Any = None) -> Returned:
     """`given` holds the rows that the subject was asked to encode."""
     if nw.dependencies.is_into_series(returned):
         returned = returned.to_frame()
@@ -65,7 +65,7 @@ def read_output(returned: Any, given: pd.DataFrame, target: str, names: Any = No
         raise UsageError("The subject returned no feature, so there is nothing to probe.")
     if names is None or len(names) != returned.shape[1]:
         names = [f"column {i}" for i in range(returned.shape[1])]
-    return Output([str(name) for name in names], _numbers(returned), had_target)
+    return Returned([str(name) for name in names], _numbers(returned), had_target)
 
 
 def _check_order(returned: pd.DataFrame, given: pd.DataFrame) -> None:

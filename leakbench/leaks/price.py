@@ -6,21 +6,21 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from leakbench import metrics
-from leakbench.component import Component
-from leakbench.data.dataset import Column, Dataset
+from leakbench.data.dataset import Category, Dataset
 from leakbench.data.frames import from_frame
 from leakbench.encoders.levels import Levels
 from leakbench.encoders.recipe import Recipe
-from leakbench.features import Features, encode
 from leakbench.leaks.findings import Price
-from leakbench.leaks.output import Output
+from leakbench.leaks.output import Returned
 from leakbench.leaks.subject import Subject
 from leakbench.leaks.tables import Case
-from leakbench.models import fit_model
+from leakbench.trial import metrics
+from leakbench.trial.component import Component, Traits
+from leakbench.trial.features import Features, encode
+from leakbench.trial.models import fit_model
 
 _LEARNER = Component(
-    "lightgbm", "lightgbm.LGBMClassifier", {}, {"regressor": "lightgbm.LGBMRegressor"}
+    "lightgbm", "lightgbm.LGBMClassifier", {}, Traits(regressor="lightgbm.LGBMRegressor")
 )
 
 
@@ -51,13 +51,13 @@ def _dataset(case: Case) -> Dataset:
     X = case.plain
     data = from_frame(X, case.y, case.task)
     ids = {
-        f"{n} as id": Column(*Levels.ranked(data.numeric[str(n)]))
+        f"{n} as id": Category(*Levels.ranked(data.numeric[str(n)]))
         for n in X.select_dtypes("integer")
     }
     return replace(data, categorical=data.categorical | ids)
 
 
-def _features(rows: Dataset, output: Output) -> Features:
+def _features(rows: Dataset, output: Returned) -> Features:
     matrix = output.matrix.copy()
     values = matrix.data if sparse.issparse(matrix) else matrix
     values[np.isinf(values)] = np.nan

@@ -9,15 +9,15 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from leakbench.arrays import Floats, Ints, Mask
+from leakbench._utils.arrays import Floats, Ints, Mask
 from leakbench.encoders.encoding import Fit
 from leakbench.encoders.labels import Labels
 from leakbench.encoders.levels import Levels
 from leakbench.encoders.recipe import Recipe
 from leakbench.encoders.schemes import TrainingRows
 from leakbench.leaks.findings import Kind
-from leakbench.leaks.measures import Column, Effect, chance_error
-from leakbench.leaks.output import Output
+from leakbench.leaks.measures import ColumnDraws, Effect, chance_error
+from leakbench.leaks.output import Returned
 from leakbench.leaks.subject import Subject
 from leakbench.leaks.tables import Case, renumbered
 
@@ -38,10 +38,10 @@ class _Side:
 
     def __init__(self, rows: Ints) -> None:
         self.rows = rows
-        self.first: Output | None = None
+        self.first: Returned | None = None
         self._changes: list[dict[int, Floats]] = []
 
-    def add(self, output: Output) -> None:
+    def add(self, output: Returned) -> None:
         self.first = self.first or output
         changed = output.differs_from(self.first).tolist()
         self._changes.append({j: output.column(j)[self.rows] for j in changed})
@@ -49,10 +49,10 @@ class _Side:
     def changed(self) -> set[int]:
         return {j for draw in self._changes for j in draw}
 
-    def column(self, j: int) -> Column:
+    def column(self, j: int) -> ColumnDraws:
         assert self.first is not None
         unchanged = self.first.column(j)[self.rows]
-        return Column(np.array([draw.get(j, unchanged) for draw in self._changes]))
+        return ColumnDraws(np.array([draw.get(j, unchanged) for draw in self._changes]))
 
 
 class Examination:
@@ -112,11 +112,11 @@ class Examination:
             labels.append(labels_of[rows])
         for j, own in zip(columns, zip(*values, strict=True), strict=True):
             # Sorted labels are nearly the same in every draw, and so are seeded folds on them.
-            column = Column(np.array(own), independent_draws=0.5)
+            column = ColumnDraws(np.array(own), independent_draws=0.5)
             yield from self._own_label(j, column, np.array(labels), Kind.SORTED, Kind.SORTED)
 
     def _own_label(
-        self, j: int, column: Column, labels_of: Ints, direct: Kind, tree: Kind
+        self, j: int, column: ColumnDraws, labels_of: Ints, direct: Kind, tree: Kind
     ) -> Iterator[Probe]:
         for events, share in self._events(labels_of):
             yield Probe(direct, j, column.direct(events, share, self._case.training))
@@ -140,7 +140,9 @@ class Examination:
                 Fit(Recipe(cv=10, m=0), levels, Labels(y, "binary"), TrainingRows(y, seed))
                 for seed, y in enumerate(draws)
             )
-            column = Column(np.array([fit.training_values()[self._train.rows, 0] for fit in fits]))
+            column = ColumnDraws(
+                np.array([fit.training_values()[self._train.rows, 0] for fit in fits])
+            )
             sizes.append(
                 column.by_tree(draws[:, self._train.rows], event.mean(), self._random).size
             )
@@ -157,7 +159,7 @@ class Examination:
         )
         return [codes for codes, distinct in found if 1 < len(distinct) < 0.9 * len(codes)]
 
-    def _encode(self, train: pd.DataFrame, valid: pd.DataFrame) -> tuple[Output, Output]:
+    def _encode(self, train: pd.DataFrame, valid: pd.DataFrame) -> tuple[Returned, Returned]:
         seed = int(self._random.integers(2**32))
         return self._subject.encode(train, valid, self._case.target, seed)
 

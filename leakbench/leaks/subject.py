@@ -11,10 +11,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from leakbench.arrays import seed_global_generators
-from leakbench.errors import UsageError, cause_of
-from leakbench.leaks.output import Output, read_output
-from leakbench.transformers import fit_and_encode
+from leakbench._utils.errors import UsageError
+from leakbench._utils.seeding import seed_global_generators
+from leakbench._utils.tracebacks import cause_of
+from leakbench.leaks.output import Returned, read_output
+from leakbench.trial.transformers import fit_and_encode
 
 
 class SubjectError(UsageError):
@@ -39,7 +40,7 @@ class Subject:
 
     def encode(
         self, train: pd.DataFrame, valid: pd.DataFrame, target: str, seed: int
-    ) -> tuple[Output, Output]:
+    ) -> tuple[Returned, Returned]:
         """Both tables hold the target. The subject gets copies, and is itself never fitted."""
         names = None
         with running("run"), _seeded(seed):

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from leakbench.arrays import Array, Ints, Mask, Task
+from leakbench._utils.arrays import Array, Ints, Mask, Task
+from leakbench._utils.errors import UsageError
 from leakbench.encoders.inputs import as_table, check_aligned
 from leakbench.encoders.targets import read_target
-from leakbench.errors import UsageError
 
 BUILT_IN_LEVELS = (5, 40, 400, 3000)
 MIN_ROWS = 100

@@ -49,7 +49,7 @@ def title(metric: str) -> str:
     )
 
 
-def with_gaps(runs: Runs) -> Runs:
+def with_overfit(runs: Runs) -> Runs:
     names = (name for name in ("auc", "rmse") if f"train_{name}" in runs.scores)
     gaps = {f"gap_{n}": runs.values(f"train_{n}") - runs.values(f"valid_{n}") for n in names}
     return replace(runs, scores=runs.scores | gaps)

@@ -3,17 +3,12 @@
 import math
 import re
 import textwrap
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
-
-if TYPE_CHECKING:
-    from rich import progress
 
 _CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -94,39 +89,3 @@ def with_error(mean: float, stderr: float, digits: int = 3) -> str:
         return text
     decimals = len(text.partition(".")[2])
     return f"{text} ±{stderr:.1e}" if "e" in text else f"{text} ±{stderr:.{decimals}f}"
-
-
-class _Progress:
-    """On standard error. A log gets a line at each tenth of the way instead of a bar."""
-
-    def __init__(self, console: Console, bar: "progress.Progress | None") -> None:
-        self._console, self._bar, self._tenths = console, bar, set[int]()
-
-    def update(self, done: int, total: int) -> None:
-        if self._bar:
-            self._bar.update(self._bar.task_ids[0], completed=done, total=total)
-        elif 10 * done // total not in self._tenths:
-            self._tenths.add(10 * done // total)
-            self._console.file.write(f"{done}/{total} trials\n")
-
-    def note(self, text: str) -> None:
-        self._console.print(plain(text, "yellow"), soft_wrap=not self._bar)
-
-
-@contextmanager
-def progress_bar() -> Iterator[_Progress]:
-    console = Console(stderr=True)
-    if not console.is_terminal:
-        yield _Progress(console, None)
-        return
-    from rich import progress
-
-    columns = (
-        progress.BarColumn(),
-        progress.MofNCompleteColumn(),
-        "trials",
-        progress.TimeElapsedColumn(),
-    )
-    with progress.Progress(*columns, console=console, transient=True) as bar:
-        bar.add_task("", total=None)
-        yield _Progress(console, bar)

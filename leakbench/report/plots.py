@@ -10,18 +10,20 @@ from typing import Any
 
 import matplotlib
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import get_font_names
 from matplotlib.lines import Line2D
 from matplotlib.ticker import NullLocator
 
-from leakbench.arrays import Array
+from leakbench._utils.arrays import Array
 from leakbench.report.charts import MAX_DOT_ROWS, Chart
 from leakbench.report.console import visible
+from leakbench.results.ranking import Standing
 from leakbench.results.runs import Runs
 from leakbench.results.theory import expected_train_auc
 
-Published = dict[tuple[int, str], float]
+Published = dict[tuple[int | None, str], float]
 """By setting and metric."""
 
 # Okabe and Ito's colours, which stay apart for the colour-blind, and three more.
@@ -83,7 +85,7 @@ class Plotter:
                 figure.legend(handles, labels, loc="outside lower center", ncols=columns)
             return images(figure)
 
-    def _lines(self, axes: Any, chart: Chart) -> list[Line2D]:
+    def _lines(self, axes: Axes, chart: Chart) -> list[Line2D]:
         key, settings = chart.x or "", self._runs.settings
         handles, ticks = [], set()
         for colour, (name, members) in zip(COLOURS, chart.series.items(), strict=False):
@@ -105,7 +107,7 @@ class Plotter:
         axes.set(xlabel=visible(key), ylabel=chart.measure)
         return handles + _side_handles(chart)
 
-    def _dots(self, axes: Any, chart: Chart) -> list[Line2D]:
+    def _dots(self, axes: Axes, chart: Chart) -> list[Line2D]:
         places = [members[0] for members in chart.series.values()]
         handles = []
         for number, metric in enumerate(chart.metrics):
@@ -123,7 +125,7 @@ class Plotter:
         return handles if len(handles) > 1 else []
 
     def _details(
-        self, axes: Any, at: Array, places: list[int], metric: str, colour: str, across: bool
+        self, axes: Axes, at: Array, places: list[int], metric: str, colour: str, across: bool
     ) -> None:
         """Each seed's score, and the published figures."""
         runs, order = self._runs, -1 if across else 1
@@ -144,7 +146,7 @@ class Plotter:
         found = {i: expected_train_auc(self._runs.settings[i]) for i in places}
         return {i: value for i, value in found.items() if value is not None}
 
-    def _references(self, axes: Any, chart: Chart) -> list[Line2D]:
+    def _references(self, axes: Axes, chart: Chart) -> list[Line2D]:
         rule = axes.axhline if chart.x else axes.axvline
         places = [i for members in chart.series.values() for i in members]
         handles = []
@@ -163,19 +165,19 @@ class Plotter:
         return handles
 
 
-def draw_differences(places: Any, learner: str, measure: str) -> tuple[bytes, bytes]:
+def draw_differences(standings: list[Standing], measure: str) -> tuple[bytes, bytes]:
     """A ranking's paired differences. The leaky encoders would dwarf the rest, and are left out."""
-    safe = places[places["verdict"] != "leaks"].head(MAX_DOT_ROWS)
+    safe = [standing for standing in standings if standing.verdict != "leaks"][:MAX_DOT_ROWS]
     with style():
         figure = Figure((5.2, 1.4 + 0.36 * len(safe)), layout="constrained")
         axes, y = figure.add_subplot(), np.arange(len(safe))
         axes.axvline(0, color="#888888", linewidth=1)
-        axes.hlines(y, safe["ci_low"], safe["ci_high"], color=COLOURS[0])
-        axes.plot(safe["difference"], y, "o", color=COLOURS[0])
-        axes.set_yticks(y, [_shortened(name) for name in safe["encoder"]])
+        axes.hlines(y, [s.ci_low for s in safe], [s.ci_high for s in safe], color=COLOURS[0])
+        axes.plot([s.difference for s in safe], y, "o", color=COLOURS[0])
+        axes.set_yticks(y, [_shortened(s.encoder) for s in safe])
         axes.set(xlabel=f"validation {measure} above the best", ylim=(len(safe), -1))
         axes.locator_params(axis="x", nbins=5)
-        figure.suptitle(f"Safe encoders under {_shortened(learner)}", fontsize=11)
+        figure.suptitle(f"Safe encoders under {_shortened(standings[0].learner)}", fontsize=11)
         return images(figure)
 
 
@@ -203,7 +205,7 @@ def _side_handles(chart: Chart) -> list[Line2D]:
     return [Line2D([], [], label=name, **_look(metric, chart, "#555555")) for metric, name in names]
 
 
-def _scale(axes: Any, ticks: list[float]) -> None:
+def _scale(axes: Axes, ticks: list[float]) -> None:
     """Logarithmic where the values crowd toward zero."""
     positive = [tick for tick in ticks if tick > 0]
     spread_out = len(positive) > 1 and positive[-1] >= 10 * positive[0] and ticks[0] >= 0

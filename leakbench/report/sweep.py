@@ -5,18 +5,18 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from leakbench.errors import counted
+from leakbench._utils.wording import counted
 from leakbench.report.console import number, plain, say, show_table, with_error
+from leakbench.report.summary import summary_sheet
 from leakbench.results.cells import parameter_text
-from leakbench.results.layout import Cell, PublishedTable
-from leakbench.results.published import Figure, Verdict
+from leakbench.results.figures import Cell, Figure, PublishedTable, Verdict
+from leakbench.results.result import Failure, Result
 from leakbench.results.runs import Keys, Runs, describe, varying
-from leakbench.sweep.catalog import CONFIG_GROUPS, Catalog
-from leakbench.sweep.result import Failure, Result
+from leakbench.sweep.plan.catalog import CONFIG_GROUPS, Catalog
 from leakbench.sweep.sweep import Sweep
 
 MAX_ROWS_SHOWN = 100
-_COLOURS = {Verdict.CLOSE: "yellow", Verdict.DIFFERS: "bold red"}
+_COLOURS: dict[str, str] = {Verdict.CLOSE: "yellow", Verdict.DIFFERS: "bold red"}
 
 
 def show_options(catalog: Catalog) -> None:
@@ -64,19 +64,12 @@ def show_ending(result: Result) -> None:
 
 
 def _show_summary(runs: Runs, places: list[int]) -> None:
-    settings = [runs.settings[i] for i in places]
-    keys = varying(settings)
-    shared = describe(settings[0], (key for key in ("data", "encoder", "model") if key not in keys))
     wanted = ("train_auc", "valid_auc", "train_rmse", "valid_rmse")
-    found = {metric: runs.estimate(metric) for metric in wanted if metric in runs.scores}
-    rows = [
-        [runs.settings[i].get(key, "") for key in keys]
-        + [str(runs.counts[i])]
-        + [with_error(e.mean[i], e.stderr[i]) for e in found.values()]
-        for i in places[:MAX_ROWS_SHOWN]
-    ]
+    (header, rows), names = summary_sheet(runs, places, wanted, MAX_ROWS_SHOWN)
+    fixed = (key for key in ("data", "encoder", "model") if key not in header)
+    shared = describe(runs.settings[places[0]], fixed)
     title = f"{shared}: mean ± standard error" if shared else "Mean ± standard error"
-    show_table(title, [*short_names(keys), "n", *found], rows, len(keys))
+    show_table(title, [*short_names(header[:names]), *header[names:]], rows, names)
     if len(places) > MAX_ROWS_SHOWN:
         say(f"summary.csv has {len(places) - MAX_ROWS_SHOWN:,} more settings.")
 
@@ -116,13 +109,8 @@ def _parts(cell: Cell | None) -> tuple[str | Text, ...]:
     """The published figure, the reproduced one, and the verdict."""
     if cell is None:
         return "", "", ""
-    reproduced, figure = with_error(cell.mean, cell.stderr, cell.digits), cell.figure
-    if figure is None:
-        return "", reproduced, ""
-    verdict = plain(
-        "" if figure.why_not_judged else figure.verdict, _COLOURS.get(figure.verdict, "green")
-    )
-    return figure.printed(figure.published), reproduced, verdict
+    verdict = plain(cell.verdict, _COLOURS.get(cell.verdict, "green"))
+    return cell.published, with_error(cell.mean, cell.stderr, cell.digits), verdict
 
 
 def _show_verdicts(figures: list[Figure]) -> None:

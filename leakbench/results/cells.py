@@ -6,7 +6,10 @@ import json
 import math
 import re
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
@@ -37,6 +40,33 @@ def guarded(text: str) -> str:
 
 def unguarded(text: str) -> str:
     return text[1:] if text.startswith("'") and guarded(text[1:]) == text else text
+
+
+class Sheet(NamedTuple):
+    """The content of one result file."""
+
+    header: Sequence[str]
+    rows: Sequence[Sequence[Any]]
+
+    def csv(self) -> str:
+        return csv_text(*self)
+
+    def frame(self) -> "pd.DataFrame":
+        """Parameters are text in a setting's keys. Here, numbers and truths get their types."""
+        import pandas as pd
+
+        frame = pd.DataFrame(self.rows, columns=self.header)
+        for name in frame.select_dtypes(exclude=["number", "bool"]):
+            typed = {text: _typed(text) for text in frame[name].unique() if text}
+            is_text = any(isinstance(value, str) for value in typed.values())
+            frame[name] = frame[name].map({text: text for text in typed} if is_text else typed)
+        return frame
+
+
+def _typed(text: str) -> object:
+    if _NUMBER.fullmatch(text):
+        return int(text) if text.lstrip("+-").isdigit() else float(text)
+    return {"true": True, "false": False}.get(text, text)
 
 
 def csv_text(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:

@@ -7,12 +7,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from leakbench.arrays import Floats, Ints
-from leakbench.errors import UsageError
-from leakbench.limits import Between
+from leakbench._utils.arrays import Floats, Ints
+from leakbench._utils.bounds import Between
+from leakbench._utils.errors import UsageError
+from leakbench.results.loading import load_scores
 from leakbench.results.matching import match
-from leakbench.results.reading import Stored, read_result
-from leakbench.results.runs import OVERLAP
+from leakbench.results.result import Result
+from leakbench.results.runs import OVERLAP, Runs
 from leakbench.results.statistics import Estimate, estimate, holm, welch
 
 ALPHA = 0.05
@@ -45,12 +46,14 @@ def compare(
 ) -> Comparison:
     """Whether each trial reproduced or, with `test` or no shared seeds, whether the means moved."""
     Between(0).check("--tolerance", tolerance)
-    left, right = read_result(Path(a)), read_result(Path(b))
-    matching = match(left.settings, right.settings)
+    left, right = load_scores(Path(a)), load_scores(Path(b))
+    matching = match(left.scores.settings, right.scores.settings)
     size = len(matching.settings)
-    sides = _Sides(_trials(left, matching.a, "A"), _trials(right, matching.b, "B"), size)
+    sides = _Sides(
+        _trials(left.scores, matching.a, "A"), _trials(right.scores, matching.b, "B"), size
+    )
     shared = np.intersect1d(matching.a, matching.b)
-    metrics = [metric for metric in left.metrics if metric in right.metrics]
+    metrics = [metric for metric in left.scores.metrics if metric in right.scores.metrics]
     rows = [sides.differences(metric, tolerance).iloc[shared] for metric in metrics]
     if not rows or (table := pd.concat(rows).dropna(how="all", subset=["a", "b"])).empty:
         raise UsageError("Nothing can be compared: A and B have no metric in common.")
@@ -59,7 +62,7 @@ def compare(
 
     notes = [f"Compared across {change}." for change in matching.changes]
     notes += _version_notes(left, right)
-    if lone := sorted(set(left.metrics) ^ set(right.metrics)):
+    if lone := sorted(set(left.scores.metrics) ^ set(right.scores.metrics)):
         notes.append(f"On one side only, and not compared: {', '.join(lone)}.")
     if test or not len(sides.setting):
         same, verdict = _test_means(table, tolerance, notes)
@@ -69,9 +72,9 @@ def compare(
     return Comparison(same, verdict, matching.settings, table, only_a, only_b, notes)
 
 
-def _trials(stored: Stored, places: Ints, side: str) -> pd.DataFrame:
+def _trials(runs: Runs, places: Ints, side: str) -> pd.DataFrame:
     """A trial that two experiments share counts once."""
-    trials = stored.trials.assign(setting=places[stored.trials["setting"]])
+    trials = pd.DataFrame(runs.scores | {"setting": places[runs.setting], "seed": runs.seed})
     if len(np.unique(places)) < len(places):
         trials = trials.drop_duplicates()
         if trials.duplicated(["setting", "seed"]).any():
@@ -169,7 +172,7 @@ def _test_means(table: pd.DataFrame, tolerance: float, notes: list[str]) -> tupl
     return not moved, f"{'Different' if moved else 'Same'}: {finding}"
 
 
-def _version_notes(a: Stored, b: Stored) -> list[str]:
+def _version_notes(a: Result, b: Result) -> list[str]:
     notes = []
     old, new = a.manifest.get("platform"), b.manifest.get("platform")
     if old and new and old != new:

@@ -12,12 +12,12 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from leakbench.errors import UsageError
+from leakbench._utils.errors import UsageError
 from leakbench.results.manifest import MANIFEST, manifest_text, read_manifest
 
 RUNS = Path("results", "runs")
 Files = Mapping[str, str | bytes]
-_ELSEWHERE = "Move it, or name another folder with --out."
+_ELSEWHERE = "Move it away, or write to another folder."
 
 
 def check_writable(folder: Path) -> None:
@@ -40,6 +40,14 @@ def check_replaceable(folder: Path, names: Iterable[str], inputs: Collection[Pat
         if path.is_file() and any(map(path.samefile, inputs)):
             raise UsageError(f"{path} is an input of this run, and would be replaced. {_ELSEWHERE}")
     _refuse_others(folder, [*names, *owned], owned)
+
+
+def is_as_written(file: Path) -> bool:
+    """Whether its folder's manifest vouches for it."""
+    with suppress(UsageError, OSError):
+        recorded = read_manifest(file.parent).get("files", {}).get(file.name)
+        return bool(recorded) and recorded == _hash(file.read_bytes())
+    return False
 
 
 def free_name(folder: Path, name: str, taken: Collection[str]) -> str:

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from leakbench.errors import UsageError
+from leakbench._utils.errors import UsageError
 
 FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
@@ -23,7 +23,7 @@ def read_manifest(folder: Path) -> dict[str, Any]:
             files = dict.fromkeys(manifest["files"]) if version == 1 else dict(manifest["files"])
             return manifest | {"format_version": FORMAT_VERSION, "files": files}
     except (ValueError, KeyError, TypeError) as error:
-        raise UsageError(f"{path} is damaged, or not from leakbench: {error!r}") from error
+        raise UsageError(f"{path} is damaged, or not from leakbench. Move it away.") from error
     raise UsageError(f"{folder} was written by a newer leakbench. Upgrade to open it.")
 
 

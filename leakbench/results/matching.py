@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from leakbench.arrays import Ints
-from leakbench.errors import UsageError
-from leakbench.results.reading import number_rows
-from leakbench.results.runs import key_columns
-from leakbench.trial import GROUPS
+from leakbench._utils.arrays import Ints
+from leakbench._utils.errors import UsageError
+from leakbench.results.parsing import canonical, number_rows
+from leakbench.results.runs import Keys, key_columns
+from leakbench.trial.setting import GROUPS
 
 
 @dataclass(frozen=True)
@@ -22,12 +22,12 @@ class Matching:
     changes: list[str]
 
 
-def match(a: pd.DataFrame, b: pd.DataFrame) -> Matching:
+def match(a: list[Keys], b: list[Keys]) -> Matching:
     """By parameters alone: the experiment's name is no part of a setting."""
-    spelling = {name.lower(): name for name in a}
-    b = b.rename(columns=lambda name: spelling.get(name.lower(), name))
-    both = pd.concat([a, b], ignore_index=True).fillna("")
-    both = both[[key for key in key_columns([dict.fromkeys(both, "")])[1:] if key in both]]
+    spelling = {key.lower(): key for key in key_columns(a)}
+    b = [{spelling.get(key.lower(), key): value for key, value in keys.items()} for keys in b]
+    given = pd.DataFrame([*a, *b], columns=key_columns([*a, *b])[1:], dtype=object).fillna("")
+    both = pd.DataFrame({key: canonical(values) for key, values in given.items()})
     in_a = np.arange(len(both)) < len(a)
     changes = [change for group in GROUPS for change in _bridge(both, in_a, group)]
     number = number_rows(both)

@@ -4,11 +4,12 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from leakbench.arrays import Floats, Ints
-from leakbench.results.cells import csv_text
+from leakbench._utils.arrays import Floats, Ints
+from leakbench.results.cells import Sheet
 from leakbench.results.statistics import Estimate, estimate
 
 NAME_KEYS = ("experiment", "data", "encoder", "model")
@@ -54,7 +55,8 @@ def describe(keys: Keys, shown: Iterable[str]) -> str:
 def label(setting: Keys, keys: Sequence[str]) -> str:
     """A short name, such as "kfold + lightgbm, cv=3"."""
     names = " + ".join(setting[key] for key in keys if "." not in key and key in setting)
-    values = [f"{k.partition('.')[2]}={setting[k]}" for k in keys if "." in k and k in setting]
+    given = (key for key in keys if "." in key and key in setting)
+    values = [f"{key.partition('.')[2]}={setting[key].removesuffix('.0')}" for key in given]
     return ", ".join(filter(None, [names, *values])) or "default"
 
 
@@ -96,26 +98,29 @@ class Runs:
         by_seed = dict(zip(self.seed[other].tolist(), values[other].tolist(), strict=True))
         return values[own] - np.array([by_seed.get(seed, np.nan) for seed in self.seed[own]])
 
-    def to_csv(self, columns: dict[str, Sequence[object]] | None = None) -> str:
+    def sheet(self, **columns: Sequence[object]) -> Sheet:
         """One row a trial, with its scores or with other `columns`."""
         columns = columns or {name: values.tolist() for name, values in self.scores.items()}
         keys, split = key_columns(self.settings), len(NAME_KEYS)
         cells = [[setting.get(key, "") for key in keys] for setting in self.settings]
         trials = zip(self.setting.tolist(), self.seed.tolist(), *columns.values(), strict=True)
-        return csv_text(
+        return Sheet(
             [*keys[:split], "seed", *keys[split:], *columns],
-            ([*cells[i][:split], seed, *cells[i][split:], *rest] for i, seed, *rest in trials),
+            [(*cells[i][:split], seed, *cells[i][split:], *rest) for i, seed, *rest in trials],
         )
 
-    def summary_csv(self) -> str:
-        keys, columns = key_columns(self.settings), {"n": self.counts.tolist()}
+    def summary(self) -> Sheet:
+        columns = {"n": self.counts.tolist()}
         for metric in self.metrics:
             found = self.estimate(metric)
             parts = (found.mean, found.stderr, *found.interval())
             for name, values in zip(("mean", "stderr", "ci_low", "ci_high"), parts, strict=True):
                 columns[f"{metric}_{name}"] = values.tolist()
-        rows = zip(self.settings, *columns.values(), strict=True)
-        return csv_text(
-            [*keys, *columns],
-            ([*(setting.get(key, "") for key in keys), *rest] for setting, *rest in rows),
-        )
+        return keyed_sheet(list(columns), list(zip(self.settings, *columns.values(), strict=True)))
+
+
+def keyed_sheet(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> Sheet:
+    """Each row starts with a setting's keys, which get a column each."""
+    keys = key_columns(row[0] for row in rows)
+    cells = [(*(setting.get(key, "") for key in keys), *rest) for setting, *rest in rows]
+    return Sheet([*keys, *header], cells)

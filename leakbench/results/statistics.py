@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
-from leakbench.arrays import Floats, Ints
+from leakbench._utils.arrays import Floats, Ints
 
 
 class Estimate(NamedTuple):

@@ -5,6 +5,7 @@ from functools import cache
 import numpy as np
 
 from leakbench.data.splits import training_size
+from leakbench.results.cells import as_number
 from leakbench.results.runs import Keys
 
 _NAIVE_ON_NOISE = {
@@ -12,15 +13,14 @@ _NAIVE_ON_NOISE = {
     "split": "random",
     "model": "identity",
     "encoder.scheme": "naive",
-    "encoder.m": "0",
-    "encoder.noise": "0",
 }
 _MOST_ROWS_A_LEVEL = 1_000  # the sum's cost grows with their square
 
 
 def expected_train_auc(setting: Keys) -> float | None:
     """For the one setting that has a formula, as read from a runs.csv."""
-    if not _NAIVE_ON_NOISE.items() <= setting.items():
+    is_plain = all(as_number(setting.get(key, "")) == 0 for key in ("encoder.m", "encoder.noise"))
+    if not (is_plain and _NAIVE_ON_NOISE.items() <= setting.items()):
         return None
     rows = training_size(int(setting["data.rows"]), float(setting["split.test_size"]))
     levels = int(setting["data.cardinality"])

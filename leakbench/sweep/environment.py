@@ -20,7 +20,7 @@ _PACKAGES = (
     "category-encoders",
     "joblib",
 )
-_NOT_COMPUTING = ("cli", "report", "results", "leaks")
+_NOT_COMPUTING = ("cli", "report", "rank", "leaks", "published", "results")
 
 
 def versions() -> dict[str, str]:

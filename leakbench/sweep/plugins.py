@@ -6,15 +6,17 @@ import importlib
 import re
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from importlib.util import cache_from_source, find_spec
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from leakbench.component import Component, leaves
-from leakbench.errors import UsageError, cause_of, is_installed
+from leakbench._utils.errors import UsageError
+from leakbench._utils.introspection import leaves
+from leakbench._utils.tracebacks import cause_of, is_installed
+from leakbench.trial.component import Component, package_of
 
 LIBRARIES = frozenset(
     {"leakbench", "numpy", "pandas", "scipy", "sklearn", "catboost", "lightgbm", "xgboost"}
@@ -45,8 +47,8 @@ class Plugins:
     """
 
     def __init__(self, config_dir: Path | None) -> None:
-        folders = [config_dir, Path()] if config_dir else [Path()]
-        self._folders = [str(folder.resolve()) for folder in folders]
+        self._as_given = [config_dir, Path()] if config_dir else [Path()]
+        self._folders = [str(folder.resolve()) for folder in self._as_given]
         self._set_aside: dict[str, Any] = {}
         self._sources: dict[str, tuple[str, set[str]]] = {}
         self._local_packages: set[str] = set()
@@ -66,20 +68,24 @@ class Plugins:
             sys.path.remove(folder)
         sys.path.reverse()
 
-    def admit(self, group: str, component: Component) -> Component:
-        """Make sure that the component's code can be found."""
+    def admit(self, group: str, component: Component, packaged: bool = False) -> Component:
+        """Make sure that the component's code can be found, and see where a user's is defined."""
         shipped = {}
         for target in component.targets():
-            package = _package(target)
+            package = package_of(target)
             if package == "__main__":
                 shipped[target] = load(group, component, target)
             elif package not in sys.modules and not (package and find_spec(package)):
                 needs = f"{group}={component.name} needs {package}, which is"
-                if install := component.traits.get("install"):
+                if install := component.traits.install:
                     raise MissingExtra(f"{needs} optional: pip install {install}")
                 raise UsageError(f"{needs} {_NOT_FOUND}")
         self.fingerprint(component)
-        return replace(component, shipped=shipped)
+        if packaged:
+            return component
+        found = load(group, component)
+        path = f"{getattr(found, '__module__', '')}.{getattr(found, '__qualname__', '')}"
+        return replace(component, defined_in=path, shipped=shipped)
 
     def fingerprint(self, component: Component) -> str | None:
         """A hash of the plug-in code that the component reaches. None where that has no source."""
@@ -94,6 +100,10 @@ class Plugins:
     def is_users_own(self, component: Component) -> bool:
         """Whether any of its code lies outside the installed libraries."""
         return bool(_packages(component) & self._local_packages)
+
+    def folders_for(self, components: Iterable[Component]) -> list[str]:
+        """What another program must add to `sys.path` to import these."""
+        return list(map(str, self._as_given)) if any(map(self.is_users_own, components)) else []
 
     def bundle(self) -> Bundle:
         known = {name: digest for name, (digest, _) in self._sources.items() if name != "__main__"}
@@ -159,11 +169,7 @@ def _packages(component: Component) -> set[str]:
     """A parameter may hold an import path too, as for `hydra.utils.get_method`."""
     texts = [] if component.is_builtin else [str(value) for _, value in leaves(component.params)]
     paths = (text for text in texts if re.fullmatch(r"[^\W\d]\w*([.:]\w+)+", text))
-    return {_package(path) for path in (*component.targets(), *paths)}
-
-
-def _package(target: str) -> str:
-    return target.replace(":", ".").partition(".")[0]
+    return {package_of(path) for path in (*component.targets(), *paths)}
 
 
 def _code_files(package: str) -> dict[str, Path]:
@@ -185,10 +191,12 @@ def _imports(file: Path) -> Iterator[str]:
     with suppress(SyntaxError):  # the import reports it
         for node in ast.walk(ast.parse(file.read_bytes())):
             if isinstance(node, ast.Import):
-                yield from (_package(alias.name) for alias in node.names)
+                yield from (package_of(alias.name) for alias in node.names)
             elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
-                yield _package(node.module)
+                yield package_of(node.module)
 
 
 def _unload(package: str) -> dict[str, Any]:
-    return {name: sys.modules.pop(name) for name in list(sys.modules) if _package(name) == package}
+    return {
+        name: sys.modules.pop(name) for name in list(sys.modules) if package_of(name) == package
+    }

@@ -11,33 +11,34 @@ from typing import Any
 
 import numpy as np
 
+from leakbench._utils.errors import UsageError
 from leakbench.data.dataset import Dataset
-from leakbench.errors import UsageError
+from leakbench.published.locate import against_published, read_figures
 from leakbench.results import folder
-from leakbench.results.cells import csv_text
-from leakbench.results.published import published_csv
-from leakbench.results.runs import Runs, key_columns
+from leakbench.results.figures import Figure
+from leakbench.results.naming import Naming, without_folders
+from leakbench.results.result import Failure, Result
+from leakbench.results.runs import Runs
 from leakbench.sweep import environment
-from leakbench.sweep.catalog import BUILT_IN, Catalog
-from leakbench.sweep.dependencies import existing_file, possible_paths
-from leakbench.sweep.execution import Options, Progress, execute
-from leakbench.sweep.figures import against_published, read_figures
-from leakbench.sweep.naming import Naming, without_folders
-from leakbench.sweep.plan import Entry, Planner, pair_name
+from leakbench.sweep.cache.dependencies import existing_file, possible_paths
+from leakbench.sweep.execute.execution import Progress, RunOptions, execute
+from leakbench.sweep.plan.catalog import BUILT_IN, Catalog
+from leakbench.sweep.plan.planner import Planner
+from leakbench.sweep.plan.tables import Tables
 from leakbench.sweep.plugins import Plugins
-from leakbench.sweep.result import Failure, Result
-from leakbench.sweep.tables import Tables
-from leakbench.sweep.worker import Outcome
+from leakbench.trial.attempt import Outcome
+from leakbench.trial.setting import Entry
 
 ARTICLE = ("toy", "noise", "signal")
 _FILES = ("runs.csv", "summary.csv", "timings.csv", "failures.csv")
+_TIMES = ("seconds", "cached")
 _METRIC_ORDER = ("auc", "logloss", "accuracy", "rmse", "r2")
 
 
 @contextmanager
 def open_sweep(
     overrides: str | Sequence[str],
-    options: Options,
+    options: RunOptions,
     experiments: Sequence[str] = (),
     literals: dict[str, Any] | None = None,
 ) -> Iterator["Sweep"]:
@@ -51,32 +52,30 @@ class Sweep:
     def __init__(
         self,
         overrides: str | Sequence[str],
-        options: Options,
+        options: RunOptions,
         experiments: Sequence[str],
         literals: dict[str, Any] | None,
         plugins: Plugins,
     ) -> None:
-        self._options, self._plugins = options, plugins
+        self._options, self.plugins = options, plugins
         self._tables = Tables()
         catalog = Catalog(options.config_dir)
         planner = Planner(catalog, plugins, self._tables)
         self.plan = planner.plan(overrides, experiments, literals)
         self.naming = Naming(self.plan.entries)
-        self._expected = []
+        self._expected: list[tuple[Entry, Figure]] = []
         for name, source in self.plan.sources.items():
             # A user's file may shadow a packaged config, and so change a figure's setting.
             packaged = catalog.file("experiment", name).is_relative_to(BUILT_IN)
             may_be_shadowed = packaged and options.config_dir
             original = Planner(Catalog(), plugins, self._tables) if may_be_shadowed else planner
-            self._expected += read_figures(original.plan(source.at, [name]))
+            self._expected += read_figures(source, original.plan(source.at, [name]).entries)
 
     @cached_property
     def tables(self) -> dict[str, Dataset]:
         """By their component's identity. Read on first use, so that a dry run downloads nothing."""
-        tables, entries = {}, self.plan.entries
-        for entry in {
-            (e.setting.data.identity, e.setting.split.identity): e for e in entries
-        }.values():
+        tables = {}
+        for entry in {e.setting.identity[:2]: e for e in self.plan.entries}.values():
             if (table := self._tables.get(entry.setting.data)) is not None:
                 tables[entry.setting.data.identity] = table
                 # Splitting is cheap, and one that cannot work would otherwise fail every trial.
@@ -99,50 +98,38 @@ class Sweep:
 
     def run(self, command: Sequence[str], progress: Progress, name: str = "") -> Result:
         """Fit every trial and write the result folder. `command` goes into its manifest."""
-        outcomes = execute(self.plan, self.tables, self._plugins, self._options, progress)
+        outcomes = execute(self.plan, self.tables, self.plugins, self._options, progress)
         entries, finished, failures = self._sort_out(outcomes)
-        runs = self._runs(entries, finished)
-        figures, tables = against_published(self.plan, self._expected, entries, runs, self.tables)
-
-        files = {f"{name}.csv": table.to_csv() for name, table in tables.items()}
-        files |= {"runs.csv": runs.to_csv(), "summary.csv": runs.summary_csv()}
-        files["timings.csv"] = runs.to_csv(
-            {
-                "seconds": [f"{outcome.seconds:.4f}" for outcome in finished],
-                "cached": [str(outcome.cached).lower() for outcome in finished],
-            }
-        )
-        if figures:
-            files["published.csv"] = published_csv(figures)
-        if failures:
-            files["failures.csv"] = _failures_csv(failures)
+        runs, sources = self._runs(entries, finished), self.plan.sources
+        measured = {name: np.array([getattr(o, name) for o in finished], float) for name in _TIMES}
+        figures, tables = against_published(sources, self._expected, entries, runs, self.tables)
         manifest = self._manifest(command, len(runs), len(failures))
-        out = self._write(files, manifest, name or "-".join(self.plan.experiments)[:60], progress)
-        cached = sum(outcome.cached for outcome in finished)
-        seconds = [outcome.seconds for outcome in finished]
-        skipped = self.plan.skipped
-        return Result(
-            out, entries, runs, seconds, failures, skipped, figures, tables, cached, files
+        result = Result(
+            Path(), manifest, runs, replace(runs, scores=measured), failures, figures, tables
         )
+        name = name or "-".join(self.plan.experiments)[:60]
+        return replace(result, folder=self._write(result, name, progress))
 
-    def _write(
-        self, files: dict[str, str], manifest: dict[str, Any], name: str, progress: Progress
-    ) -> Path:
+    def entries_of(self, runs: Runs) -> list[Entry]:
+        """What was run for each setting of a result."""
+        by_keys = {frozenset(self.naming.keys(entry).items()): entry for entry in self.plan.entries}
+        return [by_keys[frozenset(keys.items())] for keys in runs.settings]
+
+    def _write(self, result: Result, name: str, progress: Progress) -> Path:
         """Into --out, or else into a new folder: neither result is lost for the other."""
-        out = self._options.out
-        if out and not manifest["trials"] and (out / "runs.csv").exists():
+        out, files = self._options.out, result.files()
+        if out and not len(result.scores) and (out / "runs.csv").exists():
             progress.note(f"Every trial failed, so the result in {out} stays as it was.")
             out = None
         destination = out or folder.new_folder(name)
         try:
-            kept = folder.write_results(destination, files, manifest)
+            kept = folder.write_results(destination, files, result.manifest)
         except (UsageError, OSError) as error:
             if not out:
                 raise
-            folder.write_results(spare := folder.new_folder(name), files, manifest)
-            raise UsageError(
-                f"{out} stays as it was, and the result is in {spare}: {error}"
-            ) from error
+            folder.write_results(spare := folder.new_folder(name), files, result.manifest)
+            message = f"{out} stays as it was, and the result is in {spare}: {error}"
+            raise UsageError(message) from error
         if kept:
             progress.note(f"The earlier files had no hashes to show edits, so {kept} keeps them.")
         return destination
@@ -158,7 +145,7 @@ class Sweep:
                 if outcome.failure:
                     failures.append(Failure(self.naming.keys(entry), seed, outcome.failure))
                 elif outcome.skip:
-                    self.plan.skipped[pair_name(entry.setting)] = outcome.skip
+                    self.plan.skipped[entry.setting.pair] = outcome.skip
                 else:
                     seeds.append(seed)
                     finished.append(outcome)
@@ -173,7 +160,7 @@ class Sweep:
         names |= {
             name.replace("train_", "valid_")
             for name in names
-            if _rank(name)[0] < len(_METRIC_ORDER)
+            if _column_order(name)[0] < len(_METRIC_ORDER)
         }
         return Runs(
             [self.naming.keys(entry) for entry in entries],
@@ -181,7 +168,7 @@ class Sweep:
             np.array([seed for entry in entries for seed in entry.seeds], np.int64),
             {
                 name: np.array([outcome.scores.get(name, math.nan) for outcome in finished])
-                for name in sorted(names, key=_rank)
+                for name in sorted(names, key=_column_order)
             },
         )
 
@@ -212,13 +199,7 @@ class Sweep:
         }
 
 
-def _rank(score: str) -> tuple[int, bool, str]:
+def _column_order(score: str) -> tuple[int, bool, str]:
     """The tasks' own metrics first, then any others, and `overlap` last."""
     metric = score.partition("_")[2]
     return (*_METRIC_ORDER, metric).index(metric), not metric, score
-
-
-def _failures_csv(failures: list[Failure]) -> str:
-    keys = key_columns(failure.keys for failure in failures)
-    rows = ([*(f.keys.get(key, "") for key in keys), f.seed, f.cause] for f in failures)
-    return csv_text([*keys, "seed", "cause"], rows)

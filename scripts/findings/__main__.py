@@ -24,8 +24,8 @@ EXPERIMENTS = (
 def measure(name: str, folder: Path) -> None:
     if name not in EXPERIMENTS:
         write_files(folder, import_module(f"scripts.findings.{name}").files())
-    elif leakbench.run(f"experiment={name}", out=folder).ok:
-        write_report(folder)
+    elif (result := leakbench.run(f"experiment={name}", out=folder)).ok:
+        write_report(result)
     else:
         sys.exit(f"{name}: trials failed; see {folder / 'failures.csv'}")
 

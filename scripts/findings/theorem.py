@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from leakbench.arrays import Floats, Ints
+from leakbench._utils.arrays import Floats, Ints
 from leakbench.report.plots import COLOURS, images, style
 from leakbench.results.cells import csv_text
 

@@ -64,6 +64,10 @@ def test_it_says_what_it_understood_and_ranks_with_corrected_intervals(rank):
         ("grade", ["encoder=native", "model=xgboost", *QUICK]),
         ("sold", ["encoder=drop", "--drop", "price,day", *QUICK]),
         ("sold", ["encoder=count", *QUICK]),
+        ("revenue", ["encoder=sklearn", *QUICK]),
+        ("sold", ["encoder=auto", "+encoder.cv={_target_:sklearn.model_selection.KFold}", *QUICK]),
+        ("sold", ["encoder=ordered_cut", "--group", "region", *QUICK]),
+        ("sold", ["encoder=onehot", "model=logistic", "seed=0"]),
         ("revenue", ["encoder=onehot", "model=hist_gb", "model.max_iter=5", "seed=0"]),
     ],
 )

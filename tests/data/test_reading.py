@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from leakbench import UsageError, read_table
-from leakbench.data import files
+from leakbench.data.reading import files
 from tests.tables import sales
 
 CLEAN = sales().drop(columns=["grade", "revenue"])

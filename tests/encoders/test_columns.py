@@ -57,6 +57,11 @@ def test_each_kind_of_quantity_comes_out_as_floats(values, expected):
     assert found == pytest.approx(expected, rel=1e-6, nan_ok=True)
 
 
+def test_whole_minutes_whose_long_tail_carries_the_signal_pass_through():
+    delay = np.exp(2 + 1.2 * SCORE).round()
+    assert not TargetEncoder().fit(delay[:, None], delay + SHOP / 7).encodings_
+
+
 @pytest.mark.parametrize(
     "values",
     [SHOP, SHOP * 10**17, pd.Series(SHOP).mask(SHOP == 0), pd.Categorical(SHOP / 7), SHOP % 3 / 10],

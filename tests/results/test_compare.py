@@ -126,7 +126,8 @@ def test_another_platform_is_named_as_a_likely_cause():
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_a_file_that_went_through_a_spreadsheet_equals_its_original(cli, encoding):
-    runs = run("a").rename(columns=str.upper)
+    run("a")
+    runs = pd.read_csv("a/runs.csv").rename(columns=str.upper)
     header, *rows = runs.to_csv(sep=";", decimal=",", index=False).splitlines()
     blank = ";" * header.count(";")
     lines = ["Résultats" + blank, blank, header, *rows[:5], blank, "", *rows[5:], blank]

@@ -24,7 +24,7 @@ def test_widening_a_sweep_fits_only_the_new_trials():
     assert list(wider.timings.cached) == [True, True, False, False, False, False]
     fresh = leakbench.run("seed=0,1,2 encoder=naive,loo", cache=False)
     assert fresh.cached == 0
-    assert fresh.files["runs.csv"] == wider.files["runs.csv"]
+    assert fresh.files()["runs.csv"] == wider.files()["runs.csv"]
 
 
 def own_encoder(write, setup, depends_on=None):
@@ -130,7 +130,7 @@ def test_a_class_without_a_source_file_is_not_cached(write, monkeypatch):
 
 @pytest.mark.parametrize("damage", ["garbage", "truncated", "a changed digit"])
 def test_a_damaged_cache_is_rebuilt(scratch, damage):
-    expected = leakbench.run("seed=range(0,50)").files["runs.csv"]
+    expected = leakbench.run("seed=range(0,50)").files()["runs.csv"]
     file = scratch / "cache" / "trials.sqlite"
     if damage == "a changed digit":
         with closing(sqlite3.connect(file)) as database, database:
@@ -138,7 +138,7 @@ def test_a_damaged_cache_is_rebuilt(scratch, damage):
     else:
         file.write_bytes(b"?" * 9000 if damage == "garbage" else file.read_bytes()[:5000])
     again = leakbench.run("seed=range(0,50)")
-    assert (again.cached, again.files["runs.csv"]) == (0, expected)
+    assert (again.cached, again.files()["runs.csv"]) == (0, expected)
     assert leakbench.run("seed=range(0,50)").cached == 50
 
 

@@ -67,7 +67,8 @@ print(leakbench.run("encoder=length seed=0", config_dir="mine").runs.encoder.ite
     ("config", "message"),
     [
         ("a: [", "Cannot read encoder/bad.yaml"),
-        ("_target_: a.b\n_depends_on_: data.csv", "_depends_on_ must be a list"),
+        ("_target_: a.b\n_depends_on_: data.csv", "depends_on must be a list"),
+        ("_target_: a.b\n_depends_on_: ['parts/*.csv']", "List its folder"),
         ("a: 1", "needs a _target_"),
         ("_target_: nowhere.Encoder", "needs nowhere, which is not installed"),
         ("_target_: nowhere.Encoder\n_install_: some-where", "pip install some-where"),
@@ -88,7 +89,7 @@ def test_a_broken_config_is_named(cli, write, config, message):
 def test_an_encoder_that_asks_for_groups_or_time_gets_them(cli, write, method, option, name):
     write("mine/encoder/own.yaml", "_target_: own.Mine\n_leaks_: false")
     write(
-        "own.py",
+        "mine/own.py",
         f"""
         import pandas as pd
         class Mine:
@@ -102,6 +103,5 @@ def test_an_encoder_that_asks_for_groups_or_time_gets_them(cli, write, method, o
     sales()[["shop_id", "price", "sold"]].assign(key=lambda t: t.shop_id).to_csv("t.csv")
     words = f"rank t.csv --target sold --{option} key encoder=own seed=0 model.n_estimators=5"
     assert cli(f"{words} --config-dir mine --out out").status == 0
-    program = "import runpy; runpy.run_path('out/pipeline.py')"
-    printed = subprocess.check_output([sys.executable, "-c", program], text=True)
+    printed = subprocess.check_output([sys.executable, "out/pipeline.py"], text=True)
     assert float(printed.split()[-1]) == pytest.approx(pd.read_csv("out/runs.csv").valid_logloss[0])

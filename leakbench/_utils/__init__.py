@@ -1,0 +1,1 @@
+"""Arrays, bounds and errors, which every layer shares."""

@@ -1,0 +1,119 @@
+"""Valid values, declared in a parameter's annotation and checked before any work starts."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from numbers import Integral, Real
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin, get_type_hints
+
+from leakbench._utils.errors import UsageError
+from leakbench._utils.wording import suggest
+
+_T = TypeVar("_T")
+MAX_TRIALS = 1_000_000
+MAX_ROWS = 50_000_000
+MAX_SEED = 2**32 - 1  # the largest that numpy.random.RandomState takes
+
+
+@dataclass(frozen=True)
+class Between:
+    """The bounds of a finite number."""
+
+    low: float = -math.inf
+    high: float = math.inf
+    whole: bool = False
+    exclusive: bool = False
+    or_none: bool = False
+
+    def check(self, name: str, value: object) -> None:
+        if not (self._admits(value) or (value is None and self.or_none)):
+            raise UsageError(f"{name} must be {self._describe()}, not {value!r}.")
+
+    def _admits(self, value: Any) -> bool:
+        if isinstance(value, bool) or not isinstance(value, Integral if self.whole else Real):
+            return False
+        number: Any = value
+        if self.exclusive:
+            return self.low < number < self.high
+        return self.low <= number <= self.high and abs(number) < math.inf
+
+    def _describe(self) -> str:
+        low, high = ("above", "below") if self.exclusive else ("of at least", "at most")
+        bounds = [
+            f"{word} {bound:,}"
+            for word, bound in ((low, self.low), (high, self.high))
+            if math.isfinite(bound)
+        ]
+        return f"a {'whole ' if self.whole else ''}number {' and '.join(bounds)}".strip()
+
+
+Rows = Annotated[int, Between(4, MAX_ROWS, whole=True)]
+Cardinality = Annotated[int, Between(1, 2**31 - 1, whole=True)]
+Share = Annotated[float, Between(0, 1, exclusive=True)]
+SEED = Between(0, MAX_SEED, whole=True)
+
+
+def check_arguments(
+    target: Callable[..., Any], arguments: Mapping[str, Any], prefix: str = ""
+) -> None:
+    """Refuse an argument that its `Between`, `Literal` or `bool` annotation rules out."""
+    hints = _hints(target)
+    for name, value in arguments.items():
+        hint = hints.get(name)
+        origin = get_origin(hint)
+        if origin is Annotated:
+            get_args(hint)[1].check(prefix + name, value)
+        elif origin is Literal and value not in get_args(hint):
+            raise UsageError(
+                f"{prefix}{name} cannot be {value!r}. {suggest(value, get_args(hint))}"
+            )
+        elif hint is bool and not isinstance(value, bool):
+            raise UsageError(f"{prefix}{name} must be true or false, not {value!r}.")
+
+
+def _are_texts(values: Iterable[object]) -> bool:
+    return all(isinstance(value, str) for value in values)
+
+
+_SHAPES: dict[object, tuple[Callable[[object], bool], str]] = {
+    str: (lambda v: isinstance(v, str), "one line of text"),
+    bool | None: (lambda v: isinstance(v, bool), "true or false"),
+    list[str] | None: (
+        lambda v: isinstance(v, list) and _are_texts(v),
+        "a list, such as [] or [a.csv]",
+    ),
+    dict[str, str]: (
+        lambda v: isinstance(v, dict) and _are_texts(v.values()),
+        "names, each with a line of text",
+    ),
+}
+
+
+def checked(kind: Callable[..., _T], values: Any, where: str) -> _T:
+    """A dataclass from a config's keys and values. `where` names them in a complaint."""
+    if not isinstance(values, dict):
+        raise UsageError(f"{where} must hold keys and values, not {values!r}.")
+    hints = _hints(kind)
+    for key, value in values.items():
+        if key not in hints:
+            raise UsageError(f"{where} has an unknown key {key!r}. {suggest(key, hints)}")
+        if hints[key] in _SHAPES and not _SHAPES[hints[key]][0](value):
+            raise UsageError(f"{where}: {key} must be {_SHAPES[hints[key]][1]}, not {value!r}.")
+    check_arguments(kind, values, f"{where}: ")
+    return kind(**values)
+
+
+def with_floats(target: Callable[..., Any], arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """Whole numbers as floats where any number may stand, so that m=1 and m=1.0 are one setting."""
+    hints = _hints(target)
+
+    def is_real(name: str) -> bool:
+        return get_origin(hints.get(name)) is Annotated and not get_args(hints[name])[1].whole
+
+    return {k: float(v) if type(v) is int and is_real(k) else v for k, v in arguments.items()}
+
+
+@cache
+def _hints(target: Callable[..., Any]) -> dict[str, Any]:
+    return get_type_hints(target, include_extras=True)

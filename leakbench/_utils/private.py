@@ -1,0 +1,32 @@
+"""Every private name of another library that leakbench uses. None has a public counterpart.
+
+They only check a model's parameters before the first fit, and tests/test_private.py names each.
+"""
+
+from typing import Any
+
+
+def lightgbm_aliases() -> dict[str, list[str]]:
+    from lightgbm.basic import _ConfigAliases
+
+    return _ConfigAliases._get_all_param_aliases()
+
+
+def catboost_main_name(name: str) -> str:
+    from catboost.core import _process_synonyms_groups
+
+    _process_synonyms_groups(probe := {name: 1})
+    return next(iter(probe))
+
+
+def check_catboost_parameters(params: dict[str, Any]) -> None:
+    from catboost import core
+
+    core._process_synonyms(params)
+    core._check_param_types(params)
+    core._check_train_params(core._params_type_cast(params))
+
+
+def check_sklearn_parameters(estimator: Any) -> None:
+    if hasattr(estimator, "_parameter_constraints") and not isinstance(estimator, type):
+        estimator._validate_params()

@@ -1,0 +1,72 @@
+"""Find a table's header among titles and notes, and a column in it."""
+
+import csv
+import re
+import unicodedata
+from typing import Any
+
+from leakbench._utils.errors import UsageError
+from leakbench._utils.wording import suggest
+
+_SEPARATORS = ",;\t|"
+
+
+def column_key(name: object) -> str:
+    """A column's name, whatever its letter case, spacing and Unicode form."""
+    return re.sub(r"[\s_]+", "_", unicodedata.normalize("NFKC", str(name)).strip().casefold())
+
+
+def find_column(name: object, columns: Any) -> str:
+    if str(name) in columns:
+        return str(name)
+    found = [column for column in columns if column_key(column) == column_key(name)]
+    if len(found) != 1:
+        raise UsageError(f"There is no column {str(name)!r}. {suggest(name, found or columns)}")
+    return found[0]
+
+
+def find_header(lines: list[str], anchor: str) -> tuple[str, int, list[str], int]:
+    """The separator, the header's line, its cells, and the line after it."""
+    found, widest = [], list[list[str]]()
+    for separator in _SEPARATORS:
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        rows, ends = [], [0]
+        for row in reader:
+            rows.append(row)
+            ends.append(reader.line_num)
+        widest = max(widest, rows, key=lambda rows: sum(map(len, rows)))
+        if (i := header_row(rows, anchor)) is not None:
+            found.append((separator, ends[i], rows[i], ends[i + 1]))
+    if not found:
+        raise no_header(anchor, widest)
+    return max(found, key=lambda candidate: len(candidate[2]))
+
+
+def header_row(rows: list[list[str]], anchor: str) -> int | None:
+    """A title may name the anchor too, but fills fewer cells. So may a later row of data."""
+    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    named = [i for i, row in enumerate(rows) if column_key(anchor) in map(column_key, row)]
+    # A header may lack the name of an index column.
+    fullest = max((filled[i] for i in named), default=0)
+    best = next((i for i in named if filled[i] + (not rows[i][0].strip()) >= fullest), None)
+    if best is None or max(filled[:best], default=0) < filled[best]:
+        return best
+    is_data = _holds_numbers(rows[best]) or any(rows[i] != rows[best] for i in named)
+    return None if is_data else best
+
+
+def _holds_numbers(row: list[str]) -> bool:
+    return any(re.fullmatch(r"[-+]?[\d.,]+", cell.strip()) for cell in row)
+
+
+def no_header(anchor: str, rows: list[list[str]]) -> UsageError:
+    filled = [[cell.strip() for cell in row if cell.strip()] for row in rows]
+    if not any(filled):
+        return UsageError("The file is empty.")
+    first = next(row for row in filled if len(row) > max(map(len, filled)) / 2)
+    if _holds_numbers(first):
+        return UsageError(
+            f"There seems to be no header: no row names {anchor!r}, and the first holds values "
+            f"({', '.join(first[:4])}, ...). Add a row of column names."
+        )
+    return UsageError(f"No header has a column {anchor!r}. {suggest(anchor, first)}")

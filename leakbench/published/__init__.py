@@ -1,0 +1,1 @@
+"""An article's figures: where they are, their verdicts, and their tables."""

@@ -1,0 +1,43 @@
+"""What an experiment's config says was published."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from leakbench._utils.bounds import Between, checked
+from leakbench._utils.errors import UsageError
+
+
+@dataclass(frozen=True)
+class Publication:
+    """The `published` part of an experiment. docs/extending.md explains each key."""
+
+    figures: dict[str, dict[str, list[float]]]
+    """By arm and metric, with a value for each of the arm's settings."""
+    title: str = ""
+    layout: Literal["arms", "settings", "values", "best"] = "arms"
+    digits: Annotated[int, Between(0, 10, whole=True)] = 3
+    any_seed: bool = False
+    at: str = ""
+    relative_to: str = ""
+    judged_on: str = ""
+    for_reference: str = ""
+
+    def digits_of(self, metric: str) -> int:
+        return 1 if metric.endswith("percent") else self.digits
+
+
+def read_publication(published: Any, where: str) -> Publication:
+    by_arm = published.get("figures") if isinstance(published, dict) else None
+    if not isinstance(by_arm, dict) or not all(isinstance(arm, dict) for arm in by_arm.values()):
+        raise UsageError(
+            f"{where} needs `figures`, with numbers by arm and metric, such as: "
+            "{figures: {naive: {train_auc: 0.8}}}"
+        )
+    figures: dict[str, dict[str, list[float]]] = {}
+    for arm, metrics in by_arm.items():
+        for metric, given in metrics.items():
+            values = given if isinstance(given, list) else [given]
+            for value in values:
+                Between().check(f"{where}: the {metric} of {arm}", value)
+            figures.setdefault(str(arm), {})[str(metric)] = values
+    return checked(Publication, published | {"figures": figures}, where)

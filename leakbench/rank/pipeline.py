@@ -1,0 +1,152 @@
+"""A setting as a Python program that repeats its first split. Users' text enters only by repr."""
+
+from dataclasses import replace
+from textwrap import indent
+
+import numpy as np
+
+from leakbench._utils.introspection import parameters
+from leakbench.data import splits
+from leakbench.data.dataset import Dataset
+from leakbench.encoders.recipe import Recipe
+from leakbench.rank.code import Code, Speller
+from leakbench.trial import models
+from leakbench.trial.centring import offset_of
+from leakbench.trial.component import Call
+from leakbench.trial.features import Drop, Native
+from leakbench.trial.setting import Setting
+
+
+def pipeline_code(setting: Setting, data: Dataset, seed: int, folders: list[str]) -> str:
+    """`folders` are those in which the user's own modules are looked for."""
+    path = f"import sys\n\nsys.path += {folders!r}  # for your own modules\n\n" if folders else ""
+    return path + _Program(setting, data, seed).text()
+
+
+class _Program(Speller):
+    def __init__(self, setting: Setting, data: Dataset, seed: int) -> None:
+        super().__init__()
+        self._setting, self._data, self._seed = setting, data, seed
+        self._encoder, self._model = setting.encoder, models.for_task(setting.model, data.task)
+        self._train, self._valid = setting.split.build(seed, data)
+        self._is_native = self._encoder.calls(Native)
+        # As in a trial, the prediction is the prior where there is nothing to learn from.
+        has_no_feature = self._encoder.calls(Drop) and not data.numeric
+        self._is_prior = has_no_feature or np.ptp(data.y[self._train]) == 0
+
+    def text(self) -> str:
+        body = [
+            f"table = {self.call('leakbench.read_table', **self._setting.data.params)}",
+            "X, y = table.X, table.y"
+            + "  # y counts into table.classes" * bool(self._data.classes),
+            *(_NUMBERED if self._is_native else ()),
+            self._split(),
+            "",
+            *self._seeding(),
+            f"pipeline = {self.name('sklearn.pipeline.Pipeline')}([",
+            *(indent(f'("{name}", {code}),', "    ") for name, code in self._steps().items()),
+            "])",
+            *self._fit(),
+            *self._score(),
+        ]
+        return "\n".join([*sorted(self.imports), "", *body, ""])
+
+    def _split(self) -> str:
+        split, time = self._setting.split, self._data.time
+        options = {"test_size": split.params.get("test_size"), "random_state": self._seed}
+        if split.calls(splits.random):
+            rows = Code("range(len(y))")
+            code = self.call("sklearn.model_selection.train_test_split", rows, **options)
+        elif split.calls(splits.by_group):
+            splitter = self.call("sklearn.model_selection.GroupShuffleSplit", **options)
+            code = Code(f"next({splitter}.split(X, y, table.groups))")
+        elif split.calls(splits.by_time) and time is not None:
+            start, end = time[self._valid].min(), time[self._valid].max()
+            code = Code(f"table.time < {start}, ({start} <= table.time) & (table.time <= {end})")
+        else:
+            code = Code(f"{self._train.tolist()}, {self._valid.tolist()}")
+        return f"train, valid = {code}"
+
+    def _seeding(self) -> list[str]:
+        """A trial seeds the global generators, which an encoder or model with no seed draws on."""
+        if self._encoder.is_builtin and self._model.takes_seed():
+            return []
+        self.imports |= {"import random", "import numpy"}
+        return [f"random.seed({self._seed})", f"numpy.random.seed({self._seed})"]
+
+    def _steps(self) -> dict[str, Code]:
+        model, is_regression, steps = self._model, self._data.task == "regression", {}
+        if self._is_prior:
+            kind = "Regressor" if is_regression else "Classifier"
+            return {"prior": self.call(f"sklearn.dummy.Dummy{kind}")}
+        call = models.estimator_call(model, self._seed, self._is_native)
+        estimator = call.run()
+        if not self._is_native:
+            is_dense = not (self._encoder.is_builtin or models.accepts(estimator, "sparse"))
+            encoder = [] if self._encoder.calls(Drop) else [self._encoder_call()]
+            dense = {"dense": True} if is_dense else {}
+            steps["encode"] = self.call("leakbench.EncodeCategories", *encoder, **dense)
+        if models.needs_imputing(model, estimator):
+            steps["impute"] = self.call("sklearn.impute.SimpleImputer", **models.IMPUTING)
+        if model.traits.standardize:
+            steps["scale"] = self.call("leakbench.Standardize")
+        steps["model"] = self.spelled(call)
+        if models.may_centre(model, self._data.task) and offset_of(self._data.y[self._train]):
+            steps["model"] = self.call("leakbench.Centred", call)
+        return steps
+
+    def _encoder_call(self) -> Call:
+        encoder = self._encoder
+        if not isinstance(encoder.build(self._seed), Recipe):
+            return encoder.call(self._seed)
+        defaults = parameters(Recipe)
+        params = {k: v for k, v in encoder.params.items() if v != defaults[k].default}
+        transformer = replace(encoder, target="leakbench.TargetEncoder", params=params)
+        return transformer.call(self._seed, target_type=self._data.task)
+
+    def _fit(self) -> list[str]:
+        rows = "X.iloc[train], y.iloc[train]"
+        if self._is_prior:
+            return [f"pipeline.fit({rows})"]
+        names = [name for name in ("groups", "time") if getattr(self._data, name) is not None]
+        if self._encoder.is_builtin and self._encoder.params.get("scheme") == "holdout":
+            rows += "".join(f", {name}=table.{name}[train]" for name in names)
+            return [
+                f"encoded = pipeline[0].fit_transform({rows})",
+                "usable = pipeline[0].encoder_.train_mask_",
+                "pipeline[1:].fit(encoded[usable], y.iloc[train][usable])",
+            ]
+        if not self._is_native:
+            rows += "".join(f", encode__{name}=table.{name}[train]" for name in names)
+        if self._model.package == "catboost":
+            rows += ', model__cat_features=list(X.select_dtypes("category"))' * self._is_native
+            rows += ", model__verbose=False"
+        return [f"pipeline.fit({rows})"]
+
+    def _score(self) -> list[str]:
+        if self._data.task == "regression":
+            rmse = self.name("sklearn.metrics.root_mean_squared_error")
+            return [
+                f"score = {rmse}(y.iloc[valid], pipeline.predict(X.iloc[valid]))",
+                'print("validation RMSE:", score)',
+            ]
+        lines, labels = (
+            ["chances = pipeline.predict_proba(X.iloc[valid])"],
+            "range(len(table.classes))",
+        )
+        if len(np.unique(self._data.y[self._train])) < len(self._data.classes):
+            lines += [
+                f"chances = {self.name('pandas.DataFrame')}(chances, columns=pipeline.classes_)",
+                f"chances = chances.reindex(columns={labels}, fill_value=0)",
+            ]
+        loss = self.name("sklearn.metrics.log_loss")
+        lines.append(f"score = {loss}(y.iloc[valid], chances, labels={labels})")
+        return [*lines, 'print("validation log loss:", score)']
+
+
+_NUMBERED = (
+    "# Boosters misread many names, so columns and levels go by number.",
+    'X.columns = [f"f{i}" for i in range(X.shape[1])]',
+    'for name in X.select_dtypes("category"):',
+    "    X[name] = X[name].cat.rename_categories(range(len(X[name].cat.categories)))",
+)

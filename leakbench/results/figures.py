@@ -1,0 +1,70 @@
+"""Published figures beside the reproduced ones, as a result holds them."""
+
+import math
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from leakbench.results.cells import Sheet
+from leakbench.results.runs import Keys
+
+
+class Verdict(StrEnum):
+    EXACT = "exact"
+    CLOSE = "close"
+    CONSISTENT = "consistent"
+    DIFFERS = "differs"
+    NOT_JUDGED = "not judged"
+
+
+@dataclass(frozen=True)
+class Figure:
+    keys: Keys
+    metric: str
+    published: float
+    digits: int
+    reproduced: float = math.nan
+    stderr: float = math.nan
+    verdict: Verdict = Verdict.NOT_JUDGED
+    setting: int | None = None
+    """Its place among the run's settings."""
+    seeds: tuple[int, ...] | None = None
+    """Those behind the published mean, or None where it does not depend on the seed."""
+    why_not_judged: str = ""
+
+    def printed(self, value: float) -> str:
+        return f"{value:.{self.digits}f}"
+
+
+class Cell(NamedTuple):
+    mean: float
+    stderr: float
+    digits: int
+    published: str
+    verdict: str
+
+
+@dataclass(frozen=True)
+class PublishedTable:
+    """An experiment's means, arranged like the table in which they were published."""
+
+    title: str
+    labels: list[str]
+    """The headings of the columns that name a row."""
+    rows: dict[tuple[str, ...], dict[str, Cell]]
+    values: dict[str, list[Any]] = field(default_factory=dict)
+    """The data's own rows with their encoded values, where the source printed those."""
+
+    @property
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys(name for cells in self.rows.values() for name in cells))
+
+    def sheet(self) -> Sheet:
+        if self.values:
+            return Sheet(list(self.values), list(zip(*self.values.values(), strict=True)))
+        columns = self.columns
+        rows = [
+            [*label, *(cells[name].mean if name in cells else math.nan for name in columns)]
+            for label, cells in self.rows.items()
+        ]
+        return Sheet([*self.labels, *(name.replace(" ", "_") for name in columns)], rows)

@@ -1,0 +1,115 @@
+"""Load a result from its folder, or its scores from one file."""
+
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from leakbench._utils.errors import UsageError
+from leakbench.results.figures import Figure, Verdict
+from leakbench.results.manifest import read_manifest
+from leakbench.results.parsing import ParsedFile
+from leakbench.results.ranking import Ranking, Standing
+from leakbench.results.result import Failure, Result
+from leakbench.results.runs import NAME_KEYS, OVERLAP, Runs, describe, is_metric, varying
+
+_NO_TIMES = Runs([], np.zeros(0, np.intp), np.zeros(0, np.intp), {})
+
+
+def load(folder: str | PathLike[str]) -> Result:
+    """The result in a folder that `leakbench run` or `rank` wrote."""
+    folder = Path(folder)
+    if not folder.is_dir():
+        raise UsageError(f"{folder} is not a result folder.")
+    found = load_scores(folder)
+    notes, pipeline = found.manifest.get("ranking", []), folder / "pipeline.py"
+
+    def file(name: str, anchor: str) -> ParsedFile | None:
+        return ParsedFile(folder / name, anchor) if (folder / name).is_file() else None
+
+    times, failures = file("timings.csv", "seconds"), file("failures.csv", "cause")
+    figures, ranking = file("published.csv", "verdict"), file("ranking.csv", "verdict")
+    return Result(
+        folder,
+        found.manifest,
+        found.scores,
+        _times(times) if times else _NO_TIMES,
+        _failures(failures) if failures else [],
+        _figures(figures, found.scores) if figures else [],
+        ranking=_ranking(ranking, notes, pipeline) if ranking else None,
+    )
+
+
+def load_scores(path: Path) -> Result:
+    """Only the scores, of a result folder or of a runs.csv under any name."""
+    file = path / "runs.csv" if path.is_dir() else path
+    if file.name in ("summary.csv", "published.csv", "timings.csv"):
+        raise UsageError(f"{file} has no trials' scores. Name its folder, or the runs.csv there.")
+    parsed = ParsedFile(file, "seed")
+    manifest = read_manifest(file.parent) if file.name == "runs.csv" else {}
+    try:
+        scores = _scores(parsed)
+        _check_complete(scores, manifest.get("trials", len(scores)))
+    except UsageError as error:
+        raise UsageError(f"{file}: {error}") from error
+    return Result(file.parent, manifest, scores, _NO_TIMES)
+
+
+def _scores(file: ParsedFile) -> Runs:
+    names = [name for name in file.frame if is_metric(name) or name == OVERLAP]
+    if missing := [name for name in NAME_KEYS[1:] if name not in file.frame]:
+        raise UsageError(f"It has no column {missing[0]!r}, so it is not a runs.csv.")
+    if len(file.frame) and not names:
+        raise UsageError("It needs columns such as valid_auc.")
+    if np.isnan(seeds := file.numbers("seed")).any():
+        raise UsageError(f"Trial {np.isnan(seeds).argmax() + 1} has no seed.")
+    return Runs(*file.settings(), seeds.astype(np.intp), {n: file.numbers(n) for n in names})
+
+
+def _check_complete(runs: Runs, expected: int) -> None:
+    if len(twice := np.flatnonzero(pd.Series(runs.setting << 32 | runs.seed).duplicated())):
+        setting = runs.settings[runs.setting[twice[0]]]
+        which = (
+            f"{describe(setting, varying(runs.settings) or NAME_KEYS)} seed={runs.seed[twice[0]]}"
+        )
+        raise UsageError(f"It has {len(twice):,} duplicate trials, such as {which}.")
+    if len(runs) != expected:
+        raise UsageError(
+            f"It has {len(runs):,} trials, but its manifest says {expected:,}: it was cut "
+            "short or edited. To use it anyway, copy it under another name."
+        )
+
+
+def _times(file: ParsedFile) -> Runs:
+    cached = 1.0 * (file.frame["cached"].str.lower() == "true").to_numpy()
+    measured = {"seconds": file.numbers("seconds"), "cached": cached}
+    return Runs(*file.settings(), file.numbers("seed").astype(np.intp), measured)
+
+
+def _failures(file: ParsedFile) -> list[Failure]:
+    settings, places = file.settings()
+    rows = zip(places, file.numbers("seed"), file.texts("cause"), strict=True)
+    return [Failure(settings[i], int(seed), cause) for i, seed, cause in rows]
+
+
+def _figures(file: ParsedFile, runs: Runs) -> list[Figure]:
+    settings, places = file.settings()
+    in_runs = {frozenset(setting.items()): i for i, setting in enumerate(runs.settings)}
+    digits = (len(text.partition(file.mark)[2]) for text in file.texts("published"))
+    columns = (file.numbers(name).tolist() for name in ("published", "reproduced", "stderr"))
+    rows = zip(places, file.texts("metric"), digits, *columns, file.texts("verdict"), strict=True)
+    return [
+        Figure(settings[i], metric, published, decimals, mean, stderr, Verdict(verdict), place)
+        for i, metric, decimals, published, mean, stderr, verdict in rows
+        for place in [in_runs.get(frozenset(settings[i].items()))]
+    ]
+
+
+def _ranking(file: ParsedFile, notes: list[str], pipeline: Path) -> Ranking:
+    header, words = list(file.frame), ("learner", "encoder", "verdict")
+    columns = (file.texts(n) if n in words else file.numbers(n).tolist() for n in header)
+    standings = [Standing(*row) for row in zip(*columns, strict=True)]
+    loss, score = (name.removeprefix("valid_") for name in header[3:5])
+    code = pipeline.read_text("utf-8") if pipeline.is_file() else ""
+    return Ranking(loss, score, standings, notes, code)

@@ -1,0 +1,1 @@
+"""Finished trials, and the keys under which they are stored."""

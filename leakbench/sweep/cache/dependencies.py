@@ -1,0 +1,47 @@
+"""The files that a config depends on: those in its `_depends_on_`, and those a parameter names."""
+
+import hashlib
+from contextlib import suppress
+from pathlib import Path
+
+from leakbench._utils.introspection import leaves
+from leakbench.trial.component import Component
+
+Digests = dict[str, str | None]
+"""By path. None where there is no such file, which counts too."""
+
+
+def possible_paths(component: Component) -> list[str]:
+    """Any text in a parameter may name a file, but a separator such as "/" does not."""
+    texts = (value for _, value in leaves(component.params) if isinstance(value, str))
+    named = [text for text in texts if any(map(str.isalnum, text))]
+    return [*named, *(component.traits.depends_on or ())]
+
+
+def existing_file(text: str) -> Path | None:
+    with suppress(OSError, ValueError, RuntimeError):  # too long for a path, or no such user
+        if (path := Path(text).expanduser()).is_file():
+            return path
+    return None
+
+
+def digests(component: Component) -> Digests:
+    """leakbench's own parts read no file but a table, which is known by its content."""
+    paths = (
+        (component.traits.depends_on or ()) if component.is_builtin else possible_paths(component)
+    )
+    return {path: digest(path) for path in paths}
+
+
+def digest(text: str) -> str | None:
+    """Of a file, or of all that lies in a folder."""
+    with suppress(OSError, ValueError, RuntimeError):
+        path = Path(text).expanduser()
+        if path.is_dir():
+            inside = sorted(entry for entry in path.iterdir() if entry.name != "__pycache__")
+            listing = [(entry.name, digest(str(entry))) for entry in inside]
+            return hashlib.sha256(repr(listing).encode()).hexdigest()
+        if path.is_file():
+            with path.open("rb") as file:
+                return hashlib.file_digest(file, "sha256").hexdigest()
+    return None

@@ -1,0 +1,1 @@
+"""Fit trials in worker processes, here or on a Dask cluster."""

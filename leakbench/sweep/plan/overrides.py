@@ -1,0 +1,128 @@
+"""Hydra's override grammar, read into lists of values."""
+
+import re
+import shlex
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cache
+from math import ceil
+from typing import Any
+
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import (
+    ChoiceSweep,
+    Glob,
+    IntervalSweep,
+    QuotedString,
+    RangeSweep,
+)
+from hydra.errors import HydraException
+
+from leakbench._utils.bounds import MAX_TRIALS
+from leakbench._utils.errors import UsageError
+
+
+@dataclass(frozen=True)
+class Override:
+    text: str
+    key: str
+    values: tuple[Any, ...]
+    """Empty for `~key`, which leaves the parameter at its library's default."""
+
+    @property
+    def group(self) -> str:
+        return self.key.partition(".")[0]
+
+    @property
+    def parameter(self) -> str:
+        return self.key.partition(".")[2]
+
+
+Overrides = dict[str, Override]
+
+
+class Verbatim(str):
+    """A user's path or column name, in which `${` means nothing."""
+
+
+def literal(key: str, value: Any) -> Override:
+    return Override(f"{key}={value}", key, (Verbatim(value) if isinstance(value, str) else value,))
+
+
+def as_words(texts: str | Iterable[str]) -> list[str]:
+    """One string is split as a shell would, but the backslashes of a Windows path stay."""
+    if not isinstance(texts, str):
+        return list(texts)
+    try:
+        words = shlex.split(re.sub(r"""\\(?![\s"'])""", "\0", texts))
+        return [word.replace("\0", "\\") for word in words]
+    except ValueError as error:
+        raise UsageError(f"Cannot read {texts!r}: {error}.") from error
+
+
+def parse(texts: str | Iterable[str], options: Callable[[str], list[str]]) -> Overrides:
+    """Overrides by key. `options` lists a group's options for `glob()`."""
+    overrides: Overrides = {}
+    for text in as_words(texts):
+        override = _parse_one(text, options)
+        if earlier := overrides.get(override.key):
+            raise UsageError(
+                f"{earlier.text} would have no effect, as {text} follows it. "
+                f"To sweep, list the values: {override.key}=A,B."
+            )
+        overrides[override.key] = override
+    return overrides
+
+
+def _parse_one(text: str, options: Callable[[str], list[str]]) -> Override:
+    try:
+        parsed = _parse_with_hydra(text)
+    except HydraException as error:
+        raise UsageError(
+            f"Cannot read the override {text!r}: {str(error).splitlines()[0]}. Write key=value, "
+            "and quote a value with special or non-ASCII characters: \"key='value'\"."
+        ) from error
+    key, value = parsed.get_key_element().lstrip("+~"), parsed.value()
+    if parsed.is_delete():
+        return Override(text, key, ())
+    if isinstance(value, IntervalSweep):
+        raise UsageError(f"{text}: an interval has no list of values. Use range() or a list.")
+    if isinstance(value, RangeSweep):
+        values = _range(text, value)
+    elif isinstance(value, Glob):
+        values = value.filter(options(key))
+    else:
+        values = [_plain(v) for v in (value.list if isinstance(value, ChoiceSweep) else [value])]
+    if not values:
+        raise UsageError(f"{text} gives no values, so the sweep is empty.")
+    whole = {value for value in values if type(value) is int}
+    if twins := whole.intersection(value for value in values if type(value) is float):
+        raise UsageError(f"{text}: a result file cannot tell {min(twins):g} from {min(twins):.1f}.")
+    return Override(text, key, tuple({repr(value): value for value in values}.values()))
+
+
+@cache
+def _parse_with_hydra(text: str) -> Any:
+    return OverridesParser.create().parse_overrides([text])[0]
+
+
+def _range(text: str, sweep: RangeSweep) -> list[Any]:
+    """In decimal arithmetic, since Hydra's own range(0,0.4,0.1) includes 0.4."""
+    bounds = (sweep.start, sweep.stop, sweep.step)
+    start, stop, step = (Decimal(str(bound)) for bound in bounds)
+    if not step or not all(bound.is_finite() for bound in (start, stop, step)):
+        raise UsageError(f"{text}: a range needs finite bounds and a step other than 0.")
+    count = ceil((stop - start) / step)
+    if count > MAX_TRIALS:
+        raise UsageError(f"{text} gives {count:,} values; the limit is {MAX_TRIALS:,} trials.")
+    kind = int if all(isinstance(bound, int) for bound in bounds) else float
+    return [kind(start + i * step) for i in range(count)]
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_plain(item) for item in value]
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    return value.text if isinstance(value, QuotedString) else value

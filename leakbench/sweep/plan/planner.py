@@ -1,0 +1,241 @@
+"""Expand experiments and overrides into settings and seeds."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import product
+from typing import Any
+
+from leakbench._utils.bounds import MAX_TRIALS, SEED
+from leakbench._utils.errors import UsageError
+from leakbench._utils.wording import suggest
+from leakbench.published.publication import Publication
+from leakbench.sweep.plan.catalog import BUILT_IN, Catalog, interpolate
+from leakbench.sweep.plan.checks import check_seeds, check_together, why_it_cannot_work
+from leakbench.sweep.plan.experiments import Experiment, read_experiment
+from leakbench.sweep.plan.overrides import Override, Overrides, literal, parse
+from leakbench.sweep.plan.tables import Tables
+from leakbench.sweep.plan.variants import Option, needs_interpolation
+from leakbench.sweep.plugins import MissingExtra, Plugins
+from leakbench.trial.component import Component
+from leakbench.trial.setting import GROUPS, Entry, Setting
+
+NO_EXPERIMENT = "custom"
+
+
+@dataclass
+class Plan:
+    experiments: dict[str, Experiment]
+    entries: list[Entry] = field(default_factory=list)
+    skipped: dict[str, str] = field(default_factory=dict)
+    """The reason for each pair of an encoder and a model that cannot work."""
+
+    @property
+    def trials(self) -> int:
+        return sum(len(entry.seeds) for entry in self.entries)
+
+    @property
+    def sources(self) -> dict[str, Publication]:
+        return {name: e.published for name, e in self.experiments.items() if e.published}
+
+    def why_empty(self) -> str:
+        reasons = "; ".join(f"{pair}: {reason}" for pair, reason in self.skipped.items())
+        return f"The sweep is empty, as every pair is skipped. {reasons}."
+
+
+class Planner:
+    def __init__(self, catalog: Catalog, plugins: Plugins, tables: Tables) -> None:
+        self._catalog, self._plugins, self._tables = catalog, plugins, tables
+        self._options: dict[tuple[str, Any], Option] = {}
+        self._defaults = self._parse(catalog.load("config").get("sweep", ""))
+
+    def plan(
+        self,
+        overrides: str | Sequence[str],
+        experiments: Sequence[str] = (),
+        literals: Mapping[str, Any] | None = None,
+    ) -> Plan:
+        """`experiments` run where the overrides name none. `literals` bypass Hydra's grammar."""
+        user = {key: literal(key, value) for key, value in (literals or {}).items()}
+        user |= self._parse(overrides)
+        names = user.pop("experiment").values if "experiment" in user else experiments
+        configs = {str(name): read_experiment(self._catalog, name) for name in names}
+        plan = Plan(configs or {NO_EXPERIMENT: Experiment()})
+        arms = [
+            (name, arm, layer if "encoder" in user else self._installed(layer, plan))
+            for name, config in plan.experiments.items()
+            for arm, layer in self._arms(config, user)
+        ]
+        self._check_size([layer for *_, layer in arms])
+        for name in plan.experiments:
+            self._check_keys(name, [layer for own, _, layer in arms if own == name], user)
+        effective = {key for key in user if "." not in key}
+        entries: dict[Any, Entry] = {}
+        for experiment, arm, layer in arms:
+            seeds = _seeds(layer["seed"])
+            for setting, keys in self._settings(layer):
+                if reason := why_it_cannot_work(setting):
+                    plan.skipped[setting.pair] = reason
+                    continue
+                check_together(setting)
+                task = partial(self._tables.task, setting.data, seeds[0])
+                self._option("model", setting.model.name).check_for_task(setting.model, task)
+                effective |= keys
+                same = (experiment, setting.identity, *(p.name for p in setting.parts.values()))
+                entry = Entry(experiment, arm or setting.pair, setting, seeds)
+                entries[same] = _merged(entries[same], entry, arm) if same in entries else entry
+        plan.entries = list(entries.values())
+        for entry in plan.entries:
+            check_seeds(entry.setting, entry.seeds)
+        if not plan.entries:
+            raise UsageError(plan.why_empty())
+        for key in user.keys() - effective:
+            raise self._no_effect(user[key], plan)
+        return plan
+
+    def _parse(self, texts: str | Iterable[str]) -> Overrides:
+        overrides = parse(texts, self._catalog.options)
+        for key, override in overrides.items():
+            if key not in ("experiment", "seed") and override.group not in GROUPS:
+                raise UsageError(f"Unknown key {key!r}. {self._nearest_key(key)}")
+            if not override.parameter and not override.values:
+                raise UsageError(f"{override.text}: every trial needs a {key}.")
+        return overrides
+
+    def _nearest_key(self, key: str) -> str:
+        first, dot, rest = key.partition(".")
+        if dot and first not in ("seed", "experiment"):
+            return suggest(key, (f"{group}.{rest}" for group in GROUPS))
+        for group in GROUPS:
+            for option in self._catalog.options(group):
+                if first in self._catalog.load(f"{group}/{option}"):
+                    return f"Did you mean '{group}.{first}'?"
+        return suggest(key, ["experiment", *GROUPS, "seed"])
+
+    def _arms(self, config: Experiment, user: Overrides) -> Iterator[tuple[str, Overrides]]:
+        """Each arm's overrides, over the experiment's and under the user's."""
+        shared = self._parse(config.sweep)
+        for name, line in (config.arms or {"": ""}).items():
+            own = self._parse(line)
+            layer = self._defaults | shared | own
+            replaced = [g for g in GROUPS if g in user and user[g].values != layer[g].values]
+            # An arm's parameters belong to its own encoder or model, and go when that goes.
+            own = {key: o for key, o in own.items() if not (o.parameter and o.group in replaced)}
+            still_itself = not {"encoder", "model"} & set(replaced)
+            layer = shared | own
+            layer = {key: o for key, o in layer.items() if key not in user} | user
+            defaults = {key: o for key, o in self._defaults.items() if key != "split"}
+            yield (str(name) if still_itself else ""), defaults | layer
+
+    def _installed(self, layer: Overrides, plan: Plan) -> Overrides:
+        """An experiment goes on without the encoders whose optional package is missing."""
+        names = []
+        for name in layer["encoder"].values:
+            try:
+                names.append(self._option("encoder", name).base.name)
+            except MissingExtra as error:
+                plan.skipped[name] = str(error)
+        return layer | {"encoder": replace(layer["encoder"], values=tuple(names))}
+
+    def _option(self, group: str, name: Any) -> Option:
+        if (group, str(name)) not in self._options:
+            trusted = self._catalog.file(group, name).is_relative_to(BUILT_IN)
+            component = self._plugins.admit(group, self._catalog.component(group, name), trusted)
+            self._options[group, str(name)] = Option(group, component, trusted)
+        return self._options[group, str(name)]
+
+    def _with_splits(self, layer: Overrides) -> Iterator[Overrides]:
+        """The layer for each data option, with that option's split where the sweep names none."""
+        for name in layer["data"].values:
+            own = self._parse(self._option("data", name).base.traits.split)
+            for kind in ("group", "time"):
+                if f"data.{kind}" in layer:
+                    own |= self._parse(f"split={kind}")
+            if "split" in layer:
+                own = {key: o for key, o in own.items() if o.parameter}
+            data = replace(layer["data"], values=(name,))
+            yield {"split": self._defaults["split"]} | own | layer | {"data": data}
+
+    def _reaching(self, group: str, layer: Overrides) -> Iterator[tuple[Option, list[Override]]]:
+        overrides = [o for o in layer.values() if o.group == group and o.parameter]
+        for option in [self._option(group, name) for name in layer[group].values]:
+            yield option, [override for override in overrides if option.path(override)]
+
+    def _check_keys(self, experiment: str, layers: list[Overrides], user: Overrides) -> None:
+        """An experiment's own overrides must be known to an arm, unless the user replaced that."""
+        options: dict[str, list[Option]] = {}
+        for layer in (layer for whole in layers for layer in self._with_splits(whole)):
+            for group in GROUPS:
+                options.setdefault(group, []).extend(o for o, _ in self._reaching(group, layer))
+        for override in (o for layer in layers for o in layer.values() if o.parameter):
+            is_own = override.key not in user and override.group not in user
+            if is_own and not any(option.path(override) for option in options[override.group]):
+                raise UsageError(
+                    f"experiment/{experiment}.yaml: {_unknown(override, options[override.group])}"
+                )
+
+    def _check_size(self, layers: list[Overrides]) -> None:
+        def size(group: str, layer: Overrides) -> int:
+            reaching = self._reaching(group, layer)
+            return sum(math.prod(len(o.values) or 1 for o in found) for _, found in reaching)
+
+        trials = sum(
+            len(layer["seed"].values) * math.prod(size(group, layer) for group in GROUPS)
+            for whole in layers
+            for layer in self._with_splits(whole)
+        )
+        if trials > MAX_TRIALS:
+            raise UsageError(f"The sweep has {trials:,} trials; the limit is {MAX_TRIALS:,}.")
+
+    def _settings(self, whole: Overrides) -> Iterator[tuple[Setting, set[str]]]:
+        """Each setting, with the keys of the overrides that shaped it."""
+        for layer in self._with_splits(whole):
+            groups = [
+                [v for option, found in self._reaching(g, layer) for v in option.variants(found)]
+                for g in GROUPS
+            ]
+            for chosen in product(*groups):
+                parts = self._interpolated([part for part, _ in chosen])
+                yield Setting(*parts), set().union(*(keys for _, keys in chosen))
+
+    def _interpolated(self, parts: list[Component]) -> list[Component]:
+        if not any(map(needs_interpolation, parts)):
+            return parts
+        named = dict(zip(GROUPS, parts, strict=True))
+        params = interpolate({group: part.params for group, part in named.items()})
+        return [
+            self._option(group, part.name).checked(replace(part, params=params[group]))
+            for group, part in named.items()
+        ]
+
+    def _no_effect(self, override: Override, plan: Plan) -> UsageError:
+        group = override.group
+        names = list(dict.fromkeys(entry.setting.parts[group].name for entry in plan.entries))
+        options = [self._option(group, name) for name in names]
+        if not any(option.path(override) for option in options):
+            return UsageError(_unknown(override, options))
+        return UsageError(
+            f"{override.text} would have no effect on any trial: {group}={','.join(names)} makes "
+            "no use of it here, or a synonym overrides it."
+        )
+
+
+def _unknown(override: Override, options: list[Option]) -> str:
+    group, names = override.group, ",".join(dict.fromkeys(option.base.name for option in options))
+    hint = suggest(override.parameter, (name for option in options for name in option.accepted()))
+    return (
+        f"{override.text} would have no effect on any trial: {group}={names} has no such "
+        "parameter. " + hint.replace("mean '", f"mean '{group}.")
+    )
+
+
+def _merged(first: Entry, second: Entry, named_arm: str) -> Entry:
+    arm = named_arm if named_arm and first.arm == first.setting.pair else first.arm
+    return replace(first, arm=arm, seeds=tuple(sorted({*first.seeds, *second.seeds})))
+
+
+def _seeds(override: Override) -> tuple[int, ...]:
+    for seed in override.values:
+        SEED.check("seed", seed)
+    return tuple(sorted(override.values))

@@ -1,0 +1,1 @@
+"""One trial, and its steps. Read trial.py first."""

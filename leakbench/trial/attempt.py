@@ -1,0 +1,47 @@
+"""A trial as a worker gets it, and what comes back however it ends."""
+
+import time
+import warnings
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from leakbench._utils.errors import Skip
+from leakbench._utils.tracebacks import cause_of
+from leakbench.data.dataset import Dataset
+from leakbench.trial.setting import Setting
+from leakbench.trial.trial import Scores, draw, run_trial
+
+
+class Trial(NamedTuple):
+    setting: Setting
+    seed: int
+    table: Dataset | None
+    """Data that no seed changes. It is read once, and travels with the trial."""
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    scores: Scores = field(default_factory=dict)
+    seconds: float = 0.0
+    failure: str = ""
+    skip: str = ""
+    cached: bool = False
+
+
+def run_batch(number: int, trials: list[Trial], threads: int) -> tuple[int, list[Outcome]]:
+    with warnings.catch_warnings(action="ignore"):  # thousands of fits would each repeat them
+        return number, [_attempt(trial, threads) for trial in trials]
+
+
+def _attempt(trial: Trial, threads: int) -> Outcome:
+    setting, seed, table = trial
+    try:
+        setting.encoder.load(), setting.model.load()  # importing is no part of a trial's time
+        start = time.perf_counter()
+        data = draw(setting.data, seed) if table is None else table
+        scores = run_trial(setting, data, seed, threads)
+    except Skip as reason:
+        return Outcome(skip=str(reason))
+    except BaseException as error:  # even sys.exit() ends only this trial
+        return Outcome(failure=cause_of(error))
+    return Outcome(scores, time.perf_counter() - start)

@@ -1,0 +1,127 @@
+"""What each library needs for a fit: threads, silence, and its categorical columns named."""
+
+import io
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, NamedTuple
+
+from leakbench._utils.arrays import Array, Floats
+from leakbench._utils.errors import Skip
+from leakbench.trial.component import Component
+
+
+class Record(NamedTuple):
+    """What a library knows from its own training."""
+
+    predictions: Floats | None = None
+    """For the training rows, where they equal what `predict` would give."""
+    internal_auc: float | None = None
+
+
+class Learner:
+    """Any scikit-learn estimator."""
+
+    takes_categories = False
+    threads_parameter = ""
+    cost = 30
+    """Rough time for a row, against `identity`. It only orders and batches the work."""
+
+    def options(self, model: Component, native: bool) -> dict[str, Any]:
+        """Constructor arguments that make a fit quiet and repeatable. The config overrules them."""
+        return {}
+
+    def threads(self, count: int) -> AbstractContextManager[object]:
+        return nullcontext()
+
+    def fit(self, estimator: Any, X: Any, y: Array) -> Record:
+        estimator.fit(X, y)
+        return Record()
+
+    def predict_options(self, threads: int) -> dict[str, int]:
+        return {}
+
+
+class IdentityLearner(Learner):
+    cost = 1
+
+
+class HistGradientBoosting(Learner):
+    takes_categories, cost = True, 150
+
+    def options(self, model: Component, native: bool) -> dict[str, Any]:
+        return {"early_stopping": False}  # left alone, it starts by itself above 10,000 rows
+
+    def threads(self, count: int) -> AbstractContextManager[object]:
+        from threadpoolctl import threadpool_limits
+
+        return threadpool_limits(count, user_api="openmp") if count > 1 else nullcontext()
+
+    def fit(self, estimator: Any, X: Any, y: Array) -> Record:
+        if any(X[name].nunique() > estimator.max_bins for name in _categories(X)):
+            raise Skip(f"scikit-learn takes at most {estimator.max_bins} levels in a column")
+        return super().fit(estimator, X, y)
+
+
+class LightGBM(Learner):
+    takes_categories, threads_parameter, cost = True, "n_jobs", 200
+
+    def options(self, model: Component, native: bool) -> dict[str, Any]:
+        # Left alone, LightGBM picks its histogram layout by timing both, and sums differ by layout.
+        layout = {} if model.params.get("force_row_wise") else {"force_col_wise": True}
+        return {"verbosity": -1, "deterministic": True} | layout
+
+    def fit(self, estimator: Any, X: Any, y: Array) -> Record:
+        """Keep the training scores of the last round. Predicting again takes a third longer."""
+        kept = []
+
+        def keep(predictions: Floats, _: object) -> tuple[str, float, bool]:
+            kept.append(predictions.copy())
+            return "", 0.0, False
+
+        def after_round(state: Any) -> None:
+            if state.iteration == state.end_iteration - 1:
+                state.model.eval_train(keep)
+
+        is_plain = estimator.boosting_type == "gbdt" and estimator.objective is None
+        estimator.fit(X, y, callbacks=[after_round] if is_plain else [])
+        return Record(kept[0] if kept else None)
+
+
+class CatBoost(Learner):
+    takes_categories, threads_parameter, cost = True, "thread_count", 500
+
+    def options(self, model: Component, native: bool) -> dict[str, Any]:
+        return {"allow_writing_files": False}
+
+    def fit(self, estimator: Any, X: Any, y: Array) -> Record:
+        estimator.fit(X, y, cat_features=_categories(X) or None, log_cout=io.StringIO())
+        # Unlike predict, its own record scores the rows on the statistics that it trained with.
+        recorded = estimator.get_evals_result().get("learn", {}).get("AUC")
+        return Record(internal_auc=recorded[-1] if recorded else None)
+
+    def predict_options(self, threads: int) -> dict[str, int]:
+        return {"thread_count": threads}
+
+
+class XGBoost(Learner):
+    takes_categories, threads_parameter, cost = True, "n_jobs", 200
+
+    def options(self, model: Component, native: bool) -> dict[str, Any]:
+        return {"enable_categorical": native, "verbosity": 0}
+
+
+_BY_PACKAGE = {
+    "lightgbm": LightGBM(),
+    "catboost": CatBoost(),
+    "xgboost": XGBoost(),
+    "leakbench": IdentityLearner(),
+}
+
+
+def learner_for(model: Component) -> Learner:
+    if model.package == "sklearn" and "HistGradientBoosting" in (model.defined_in or model.target):
+        return HistGradientBoosting()
+    return _BY_PACKAGE.get(model.package, Learner())
+
+
+def _categories(X: Any) -> list[str]:
+    return list(X.select_dtypes("category")) if hasattr(X, "select_dtypes") else []

@@ -1,0 +1,172 @@
+"""Fit a trial's model, and bring its predictions into the form that the metrics take."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+
+from leakbench._utils.arrays import Floats, Task, ratio
+from leakbench._utils.errors import Skip
+from leakbench._utils.introspection import leaves
+from leakbench.data.dataset import Dataset
+from leakbench.trial.centring import Centring
+from leakbench.trial.component import Call, Component
+from leakbench.trial.features import Features
+from leakbench.trial.learners import learner_for
+
+MAX_DENSE_CELLS = 500_000_000
+IMPUTING = {"strategy": "median", "keep_empty_features": True}
+
+
+class Identity:
+    """The score is the encoded value, or the mean where there are several."""
+
+
+@dataclass(frozen=True)
+class Fitted:
+    predict: Callable[[Features], Floats]
+    scores: dict[str, float] = field(default_factory=dict)
+    """What the library measured while it trained."""
+
+
+def for_task(model: Component, task: Task) -> Component:
+    if task == "regression" and model.traits.regressor:
+        return replace(model, target=model.traits.regressor)
+    return model
+
+
+def estimator_call(model: Component, seed: int, native: bool, threads: int | None = None) -> Call:
+    learner = learner_for(model)
+    limit = {learner.threads_parameter: threads} if learner.threads_parameter and threads else {}
+    return model.call(seed, **learner.options(model, native), **limit)
+
+
+def fit_model(model: Component, train: Features, seed: int, threads: int) -> Fitted:
+    """Where there is nothing to learn from, the prediction is the prior."""
+    rows, model = train.rows, for_task(model, train.rows.task)
+    learner = learner_for(model)
+    prior = Fitted(partial(_prior, rows))
+    if model.calls(Identity):
+        return _identity_model(train) if train.encoded.shape[1] else prior
+    X = train.table()
+    if not _varies(X) or np.ptp(rows.y) == 0:
+        return prior
+
+    estimator = estimator_call(model, seed, train.native, threads).run()
+    prepare = _preparation(model, estimator, X, rows.task)
+    # A rare class may have no training row, and some libraries want labels without gaps.
+    seen, y = np.unique(rows.y, return_inverse=True) if rows.classes else (None, rows.y)
+    X = prepare(X)
+    centring = Centring.of(X, y) if may_centre(model, rows.task) else Centring()
+    with learner.threads(threads):
+        record = learner.fit(
+            estimator, centring.features(X), y - centring.label if centring.label else y
+        )
+
+    def predict(features: Features) -> Floats:
+        values = record.predictions if features is train else None
+        if values is None:
+            with learner.threads(threads):
+                X = centring.features(prepare(features.table()))
+                values = _raw_prediction(estimator, X, rows.task, learner.predict_options(threads))
+        if rows.task != "multiclass":
+            return (values[:, -1] if values.ndim == 2 else values) + centring.label
+        chances = np.zeros((len(values), len(rows.classes)))
+        chances[:, seen] = values if values.ndim == 2 else np.c_[1 - values, values]
+        return chances
+
+    internal = record.internal_auc
+    return Fitted(predict, {} if internal is None else {"train_internal_auc": internal})
+
+
+def may_centre(model: Component, task: Task) -> bool:
+    """Not under a loss, such as Poisson's, for which zero has a meaning."""
+    texts = [model.target, *(value for _, value in leaves(model.params) if isinstance(value, str))]
+    needs_zero = re.search("poisson|gamma|tweedie|mape|percent|log", " ".join(texts).lower())
+    is_known = model.package == "sklearn" or learner_for(model).takes_categories
+    return task == "regression" and is_known and not needs_zero
+
+
+def _preparation(model: Component, estimator: Any, X: Any, task: Task) -> Callable[[Any], Any]:
+    if task == "regression" and hasattr(estimator, "predict_proba"):
+        raise Skip("the model is a classifier, and its config names no _regressor_")
+    densify = hasattr(X, "toarray") and not accepts(estimator, "sparse")
+    if densify and X.shape[0] * X.shape[1] > MAX_DENSE_CELLS:
+        raise Skip(f"the model needs a dense table, of over {MAX_DENSE_CELLS:,} cells")
+    if learner_for(model).takes_categories and not densify:
+        return lambda X: X  # the boosters need no imputing or scaling
+
+    def dense(X: Any) -> Any:
+        return X.toarray() if densify else X
+
+    @cache
+    def imputer() -> Any:
+        from sklearn.impute import SimpleImputer
+
+        return SimpleImputer(**IMPUTING).fit(dense(X))
+
+    def filled(X: Any) -> Any:
+        X = dense(X)
+        needed = np.isnan(X.sum()) and needs_imputing(model, estimator)
+        return imputer().transform(X) if needed else X
+
+    if not model.traits.standardize:
+        return filled
+    from leakbench.trial.steps import Standardize
+
+    scaler = Standardize().fit(filled(X))
+    return lambda X: scaler.transform(filled(X))
+
+
+def needs_imputing(model: Component, estimator: Any) -> bool:
+    return not (learner_for(model).takes_categories or accepts(estimator, "allow_nan"))
+
+
+def accepts(estimator: Any, kind: str) -> bool:
+    if not hasattr(estimator, "__sklearn_tags__"):
+        return False
+    return getattr(estimator.__sklearn_tags__().input_tags, kind)
+
+
+def _raw_prediction(estimator: Any, X: Any, task: Task, options: dict[str, Any]) -> Floats:
+    methods = ["predict"] if task == "regression" else ["predict_proba", "decision_function"]
+    method = next((name for name in methods if hasattr(estimator, name)), "predict")
+    return np.asarray(getattr(estimator, method)(X, **options), dtype=np.float64)
+
+
+def _varies(X: Any) -> bool:
+    if hasattr(X, "nunique"):
+        return bool((X.nunique(dropna=False) > 1).any())
+    if hasattr(X, "toarray"):
+        return X.shape[1] > 0 and (X.max(axis=0) != X.min(axis=0)).nnz > 0
+    return bool(((X[0] != X) & ~(np.isnan(X) & np.isnan(X[0]))).any())
+
+
+def _prior(train: Dataset, features: Features) -> Floats:
+    if train.task != "multiclass":
+        return np.full(len(features.rows), train.y.mean())
+    shares = np.bincount(train.y, minlength=len(train.classes)) / len(train)
+    return np.tile(shares, (len(features.rows), 1))
+
+
+def _identity_model(train: Features) -> Fitted:
+    """Several whole numbers for a column spell its level, and their mean says nothing."""
+    encoded = train.encoded
+    values = encoded if isinstance(encoded, np.ndarray) else encoded.data
+    is_wide = encoded.shape[1] > len(train.rows.categorical)
+    if is_wide and not train.from_recipe and not (values % 1).any():
+        raise Skip("identity needs encoded values that are scores, and these only spell the level")
+    return Fitted(_identity)
+
+
+def _identity(features: Features) -> Floats:
+    encoded, rows = features.encoded, features.rows
+    if rows.task != "multiclass":
+        return np.asarray(encoded.mean(axis=1)).ravel()
+    if not isinstance(encoded, np.ndarray) or encoded.shape[1] % len(rows.classes):
+        raise Skip("on several classes, identity needs an encoded column for each class")
+    chances = encoded.reshape(len(rows), -1, len(rows.classes)).mean(axis=1)
+    return ratio(chances, chances.sum(axis=1, keepdims=True), 1 / len(rows.classes))

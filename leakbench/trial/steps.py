@@ -1,0 +1,93 @@
+"""A trial's steps as scikit-learn estimators. An exported `pipeline.py` is built from them."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.base import BaseEstimator, RegressorMixin, TransformerMixin, clone
+from sklearn.preprocessing import StandardScaler
+
+from leakbench.trial import transformers
+from leakbench.trial.centring import Centring
+
+
+class EncodeCategories(TransformerMixin, BaseEstimator):
+    """The numeric columns, then what `encoder` makes of the others. None leaves those out.
+
+    An encoder that takes `groups` or `time` gets them. Sparse output stays so unless `dense`.
+    """
+
+    def __init__(self, encoder: Any = None, dense: bool = False) -> None:
+        self.encoder, self.dense = encoder, dense
+
+    def fit(self, X: pd.DataFrame, y: Any, groups: Any = None, time: Any = None) -> Self:
+        self.fit_transform(X, y, groups, time)
+        return self
+
+    def fit_transform(self, X: pd.DataFrame, y: Any, groups: Any = None, time: Any = None) -> Any:
+        self.numeric_ = list(X.select_dtypes("number"))
+        self.categorical_ = [name for name in X if name not in self.numeric_]
+        self.encoder_, labels = clone(self.encoder, safe=False), np.array(y)
+        if self.encoder is None:
+            return self.transform(X)
+        if labels.dtype.kind == "f":
+            transformers.declare_regression(self.encoder_)
+        texts = self._texts(X)
+        encoded = transformers.fit_and_encode(
+            self.encoder_, texts, labels, groups=groups, time=time
+        )
+        return self._joined(X, encoded)
+
+    def transform(self, X: pd.DataFrame) -> Any:
+        if self.encoder is None:
+            return self._joined(X, np.empty((len(X), 0)))
+        return self._joined(X, self.encoder_.transform(self._texts(X)))
+
+    def _texts(self, X: pd.DataFrame) -> pd.DataFrame:
+        return X[self.categorical_].astype(object).reset_index(drop=True)
+
+    def _joined(self, X: pd.DataFrame, encoded: Any) -> Any:
+        numeric = [X[name].to_numpy(np.float64) for name in self.numeric_]
+        table = transformers.side_by_side(numeric, transformers.as_matrix(encoded, len(X)))
+        return table.toarray() if self.dense and sparse.issparse(table) else table
+
+
+class Standardize(TransformerMixin, BaseEstimator):
+    """`StandardScaler`, but columns of 0 and 1 stay as they are, and sparse ones stay sparse.
+
+    Scaled, a rare level's indicator would grow large and escape the model's penalty.
+    """
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        scaler = StandardScaler(with_mean=False).fit(X)
+        filled = np.ravel((X != 0).sum(axis=0))
+        is_indicator = filled == np.ravel((X == 1).sum(axis=0))
+        stays_sparse = sparse.issparse(X) & (2 * filled < X.shape[0])
+        self.mean_ = np.where(is_indicator | stays_sparse, 0, scaler.mean_)
+        self.scale_ = np.where(is_indicator, 1, scaler.scale_)
+        return self
+
+    def transform(self, X: Any) -> Any:
+        if not sparse.issparse(X):
+            return (X - self.mean_) / self.scale_
+        means = sparse.csr_matrix(np.ones((X.shape[0], 1))) @ sparse.csr_matrix(self.mean_)
+        return sparse.csr_matrix((X - means) @ sparse.diags(1 / self.scale_))
+
+
+class Centred(RegressorMixin, BaseEstimator):
+    """Fit `regressor` on labels moved to zero. Boosters would round labels that lie far out."""
+
+    def __init__(self, regressor: Any) -> None:
+        self.regressor = regressor
+
+    def fit(self, X: Any, y: Any, **options: Any) -> Self:
+        labels = np.asarray(y, np.float64)
+        self.centring_ = Centring.of(X, labels)
+        self.regressor_ = clone(self.regressor, safe=False)
+        self.regressor_.fit(self.centring_.features(X), labels - self.centring_.label, **options)
+        return self
+
+    def predict(self, X: Any) -> Any:
+        found = self.regressor_.predict(self.centring_.features(X))
+        return np.asarray(found, np.float64) + self.centring_.label

@@ -1,0 +1,59 @@
+"""Call any library's encoder."""
+
+import inspect
+from typing import Any
+
+import numpy as np
+
+from leakbench._utils.arrays import Array, Floats
+
+
+def fit_and_encode(encoder: Any, X: Any, y: Any, **rows: Array | None) -> Any:
+    """The training rows, encoded. Of `rows`, such as groups, the encoder gets those it asks for."""
+    given = {name: values for name, values in rows.items() if values is not None}
+    if hasattr(encoder, "fit_transform"):
+        return encoder.fit_transform(X, y, **_asked_for(encoder, given))
+    encoder.fit(X.copy(), y, **_asked_for(encoder, given))
+    return encoder.transform(X)
+
+
+def declare_regression(encoder: Any) -> None:
+    """Left to guess, scikit-learn's encoder would take whole prices for classes."""
+    if getattr(encoder, "target_type", None) == "auto":
+        encoder.target_type = "continuous"
+
+
+def as_matrix(output: Any, rows: int) -> Any:
+    """An encoder's output as a 2-D array, or as a CSR matrix where it is sparse."""
+    matrix = output.tocsr() if hasattr(output, "tocsr") else np.asarray(output, dtype=np.float64)
+    if matrix.shape[0] != rows:
+        raise ValueError(f"The encoder returned {matrix.shape[0]} rows for {rows}.")
+    return matrix[:, None] if matrix.ndim == 1 else matrix
+
+
+def side_by_side(numeric: list[Floats], encoded: Any) -> Any:
+    columns = [values[:, None] for values in numeric]
+    if isinstance(encoded, np.ndarray):
+        return np.hstack([*columns, encoded])
+    from scipy import sparse
+
+    return sparse.hstack([*map(sparse.csr_matrix, columns), encoded], format="csr")
+
+
+def _asked_for(encoder: Any, rows: dict[str, Array]) -> dict[str, Array]:
+    if not rows:
+        return {}
+    if hasattr(encoder, "steps"):
+        return {
+            f"{step}__{name}": values
+            for step, part in encoder.steps
+            for name, values in _asked_for(part, rows).items()
+        }
+    names: set[str] = set()
+    for method in (getattr(encoder, n) for n in ("fit_transform", "fit") if hasattr(encoder, n)):
+        parameters = inspect.signature(method).parameters
+        names |= parameters.keys()
+        # scikit-learn's own fit_transform hands its keywords on to fit.
+        if all(parameter.kind != parameter.VAR_KEYWORD for parameter in parameters.values()):
+            break
+    return {name: values for name, values in rows.items() if name in names}
