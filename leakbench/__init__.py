@@ -4,18 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from leakbench._utils.errors import UsageError as UsageError
-    from leakbench.api import run as run
-    from leakbench.data.sources import read_table as read_table
-    from leakbench.encoders.transformer import LeakWarning as LeakWarning
-    from leakbench.encoders.transformer import TargetEncoder as TargetEncoder
-    from leakbench.leaks.audit import assert_no_leak as assert_no_leak
-    from leakbench.leaks.audit import audit as audit
-    from leakbench.results.compare import compare as compare
-    from leakbench.results.loading import load as load
-    from leakbench.trial.steps import Centred as Centred
-    from leakbench.trial.steps import EncodeCategories as EncodeCategories
-    from leakbench.trial.steps import Standardize as Standardize
+    from leakbench._utils.errors import UsageError
+    from leakbench.api import run
+    from leakbench.data.sources import read_table
+    from leakbench.encoders.transformer import LeakWarning, TargetEncoder
+    from leakbench.leaks.audit import assert_no_leak, audit
+    from leakbench.results.compare import compare
+    from leakbench.results.loading import load
+    from leakbench.trial.steps import EncodeCategories, Standardize
 
 # Each name loads on first use, so that none pays for another's libraries.
 _NAMES = {
@@ -26,7 +22,7 @@ _NAMES = {
     "leaks.audit": "assert_no_leak audit",
     "results.compare": "compare",
     "results.loading": "load",
-    "trial.steps": "Centred EncodeCategories Standardize",
+    "trial.steps": "EncodeCategories Standardize",
 }
 _HOMES = {name: module for module, names in _NAMES.items() for name in names.split()}
 __all__ = sorted(_HOMES)

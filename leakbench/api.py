@@ -6,7 +6,7 @@ from os import PathLike
 from pathlib import Path
 
 from leakbench.report.progress import progress_bar
-from leakbench.results.result import Result
+from leakbench.results import Result
 from leakbench.sweep.execute.execution import RunOptions
 from leakbench.sweep.plan.overrides import as_words
 from leakbench.sweep.sweep import open_sweep
@@ -29,21 +29,14 @@ def run(
     warning says so.
     """
     words = [word for word in as_words(overrides) if word not in ("-m", "--multirun")]
-    options = RunOptions(_path(out), jobs, cache, _path(config_dir), dask)
+    folder, configs = (None if name is None else Path(name) for name in (out, config_dir))
+    options = RunOptions(folder, jobs, cache, configs, dask)
     with open_sweep(words, options) as sweep, progress_bar() as progress:
         sweep.check_out()
         result = sweep.run(["run", *words], progress)
-    _warn_of_missing_trials(result)
-    return result
-
-
-def _warn_of_missing_trials(result: Result) -> None:
     notes = [f"Skipped {pair}: {reason}." for pair, reason in result.skipped.items()]
     if result.failures:
         notes.append(f"{len(result.failures)} trials failed. The first: {result.failures[0].cause}")
     for note in notes:
-        warnings.warn(note, stacklevel=3)
-
-
-def _path(place: PathName | None) -> Path | None:
-    return None if place is None else Path(place)
+        warnings.warn(note, stacklevel=2)
+    return result

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from leakbench.results.result import Result
+    from leakbench.results import Result
     from leakbench.sweep.execute.execution import RunOptions
 
 REPORT_FILES = ("report.html", "figures/*.png")  # a figure takes any name that is free

@@ -21,11 +21,8 @@ class Source(ReadOptions, ABC):
     @abstractmethod
     def cells(self) -> Cells: ...
 
-    def table(self) -> Table:
-        return interpret(self.cells(), self)
-
     def dataset(self) -> Dataset:
-        return self.table().dataset()
+        return interpret(self.cells(), self).dataset()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,4 +79,5 @@ def rdataset(package: str, item: str) -> pd.DataFrame:
 def read_table(path: str | PathLike[str], target: str, **options: Any) -> Table:
     """Read a file as `leakbench rank` does. The options are those of docs/files.md."""
     check_arguments(File, options)
-    return File(path=str(path), target=target, **options).table()
+    file = File(path=str(path), target=target, **options)
+    return interpret(file.cells(), file)

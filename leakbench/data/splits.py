@@ -10,7 +10,7 @@ from leakbench._utils.bounds import Between, Share
 from leakbench._utils.errors import UsageError
 from leakbench._utils.seeding import legacy_random
 from leakbench.data.dataset import Dataset
-from leakbench.encoders.levels import Levels
+from leakbench.encoders import Levels
 
 Split = tuple[Ints, Ints]
 Folds = Annotated[int, Between(2, 1_000, whole=True)]

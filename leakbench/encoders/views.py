@@ -100,27 +100,24 @@ class _OtherRows(View):
     """Each row is a unit and a cell."""
 
     def __init__(self, levels: Levels) -> None:
-        self.level_of_cell, self.size = levels
+        self.levels = levels
 
     def sums(self, values: Floats | None) -> Sums:
-        own = self._own(values)
-        return Sums(own, self._per_level(own).take(self.level_of_cell) - own)
+        own = np.ones(len(self.levels.codes)) if values is None else values
+        return _less_own(self.levels, own)
 
     def pool(self, own: Floats) -> Any:
-        return own.sum() - self._per_unit(own)
-
-    def _own(self, values: Floats | None) -> Floats:
-        return np.ones(len(self.level_of_cell)) if values is None else values
-
-    def _per_level(self, per_cell: Floats) -> Floats:
-        return _tally(self.level_of_cell, per_cell, self.size)
-
-    def _per_unit(self, per_cell: Floats) -> Floats:
-        return per_cell
+        return own.sum() - own
 
 
-class _Cells:
-    """The cells that hold rows, ordered by level and then by unit."""
+def _less_own(of_cell: Levels, own: Floats) -> Sums:
+    return Sums(own, _tally(of_cell.codes, own, of_cell.size).take(of_cell.codes) - own)
+
+
+class _Cells(View):
+    """Only the cells that hold rows, ordered by level and then by unit."""
+
+    cell_of_row: Ints
 
     def __init__(self, levels: Levels, units: Levels) -> None:
         self.units = units.size
@@ -132,61 +129,49 @@ class _Cells:
             keys.sort()
             self._of_unit = np.empty_like(keys)
             self._of_unit[keys & (1 << bits) - 1] = np.arange(len(keys))
-            self.of_row = self._of_unit.take(units.codes)
+            self.cell_of_row = self._of_unit.take(units.codes)
         else:
-            keys, self.of_row = np.unique(keys, return_inverse=True)
-        self.level, self.unit = keys >> bits, keys & (1 << bits) - 1
+            keys, self.cell_of_row = np.unique(keys, return_inverse=True)
+        self.level, self.unit = Levels(keys >> bits, levels.size), keys & (1 << bits) - 1
 
     def own(self, values: Floats | None) -> Floats:
-        if values is None and len(self.level) == len(self.of_row):
-            return np.ones(len(self.level))
-        return _tally(self.of_row, values, len(self.level))
+        if values is None and len(self.unit) == len(self.cell_of_row):
+            return np.ones(len(self.unit))
+        return _tally(self.cell_of_row, values, len(self.unit))
 
     def per_unit(self, per_cell: Floats) -> Floats:
         if self._of_unit is not None:
             return per_cell.take(self._of_unit)
         return _tally(self.unit, per_cell, self.units)
 
-    def from_units(self, per_unit: Any) -> Any:
+    def per_cell(self, per_unit: Any) -> Any:
         return per_unit.take(self.unit) if np.ndim(per_unit) else per_unit
 
 
-class _OtherGroups(_OtherRows):
+class _OtherGroups(_Cells):
     """Many units of several rows each."""
 
-    def __init__(self, levels: Levels, units: Levels) -> None:
-        self.cells = _Cells(levels, units)
-        self.cell_of_row = self.cells.of_row
-        super().__init__(Levels(self.cells.level, levels.size))
+    def sums(self, values: Floats | None) -> Sums:
+        return _less_own(self.level, self.own(values))
 
-    def per_cell(self, per_unit: Any) -> Any:
-        return self.cells.from_units(per_unit)
-
-    def _own(self, values: Floats | None) -> Floats:
-        return self.cells.own(values)
-
-    def _per_unit(self, per_cell: Floats) -> Floats:
-        return self.cells.per_unit(per_cell)
+    def pool(self, own: Floats) -> Any:
+        return own.sum() - self.per_unit(own)
 
 
-class EarlierUnits(View):
+class EarlierUnits(_Cells):
     """Every row sees the units that are numbered below its own. No unit may be empty."""
 
     def __init__(self, levels: Levels, units: Levels) -> None:
-        self.cells = _Cells(levels, units)
-        self.cell_of_row = self.cells.of_row
-        cells_a_level = np.bincount(self.cells.level)
+        super().__init__(levels, units)
+        cells_a_level = np.bincount(self.level.codes)
         self.lengths = cells_a_level[cells_a_level > 0]
         self.starts = np.cumsum(self.lengths) - self.lengths
 
     def sums(self, values: Floats | None) -> Sums:
-        own = self.cells.own(values)
+        own = self.own(values)
         seen = _sums_before(own)
         seen -= seen[self.starts].repeat(self.lengths)
         return Sums(own, seen)
 
     def pool(self, own: Floats) -> Any:
-        return _sums_before(self.cells.per_unit(own))
-
-    def per_cell(self, per_unit: Any) -> Any:
-        return self.cells.from_units(per_unit)
+        return _sums_before(self.per_unit(own))

@@ -8,7 +8,7 @@ from leakbench._utils.errors import UsageError
 from leakbench.encoders.recipe import Recipe, in_effect
 from leakbench.encoders.transformer import TargetEncoder
 from leakbench.leaks.subject import running
-from leakbench.trial.component import Component
+from leakbench.trial import Component
 
 
 def as_subject(encoder: Component) -> Any:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from leakbench._utils.arrays import Array
-from leakbench.encoders.levels import Levels
+from leakbench.encoders import Levels
 
 
 def is_sorted_by_label(y: Array, is_regression: bool) -> bool:

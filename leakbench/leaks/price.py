@@ -8,8 +8,7 @@ from scipy import sparse
 
 from leakbench.data.dataset import Category, Dataset
 from leakbench.data.frames import from_frame
-from leakbench.encoders.levels import Levels
-from leakbench.encoders.recipe import Recipe
+from leakbench.encoders import Levels, Recipe
 from leakbench.leaks.findings import Price
 from leakbench.leaks.output import Returned
 from leakbench.leaks.subject import Subject

@@ -10,11 +10,7 @@ import numpy as np
 import pandas as pd
 
 from leakbench._utils.arrays import Floats, Ints, Mask
-from leakbench.encoders.encoding import Fit
-from leakbench.encoders.labels import Labels
-from leakbench.encoders.levels import Levels
-from leakbench.encoders.recipe import Recipe
-from leakbench.encoders.schemes import TrainingRows
+from leakbench.encoders import Fit, Labels, Levels, Recipe, TrainingRows
 from leakbench.leaks.findings import Kind
 from leakbench.leaks.measures import ColumnDraws, Effect, chance_error
 from leakbench.leaks.output import Returned

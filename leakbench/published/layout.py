@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from leakbench.published.publication import Publication
-from leakbench.results.figures import Cell, Figure, PublishedTable
+from leakbench.results import Cell, Figure, PublishedTable
 from leakbench.results.runs import Runs, varying
 
 

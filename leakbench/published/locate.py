@@ -9,15 +9,14 @@ import numpy as np
 from leakbench._utils.errors import UsageError
 from leakbench.data import generators
 from leakbench.data.dataset import Dataset
-from leakbench.encoders.recipe import Recipe
+from leakbench.encoders import Recipe
 from leakbench.published.layout import arrange
 from leakbench.published.publication import Publication
 from leakbench.published.verdicts import judge
-from leakbench.results.figures import Figure, PublishedTable
+from leakbench.results import Figure, PublishedTable, Runs
 from leakbench.results.naming import Naming
-from leakbench.results.runs import Runs
+from leakbench.trial import Entry
 from leakbench.trial.features import encode
-from leakbench.trial.setting import Entry
 from leakbench.trial.trial import draw
 
 
@@ -57,9 +56,8 @@ def against_published(
     for entry, figure in expected:
         setting, source = place.get(_address(entry)), sources[entry.experiment]
         if setting is None:
-            located.append(
-                replace(figure, why_not_judged="an override changed its setting, or left it out")
-            )
+            reason = "an override changed its setting, or left it out"
+            located.append(replace(figure, why_not_judged=reason))
             continue
         table = tables.get(entries[setting].setting.data.identity)
         is_their_data = table is not None and table.origin and table.origin == source.judged_on
@@ -91,13 +89,8 @@ def _with_relative_loss(sources: dict[str, Publication], entries: list[Entry], r
     """`relative_to: ARM` adds the percentage by which a log loss exceeds that arm's."""
 
     def others(entry: Entry) -> tuple[str, ...]:
-        setting = entry.setting
-        return (
-            entry.experiment,
-            setting.data.identity,
-            setting.split.identity,
-            setting.model.identity,
-        )
+        data, split, _, model = entry.setting.identity
+        return entry.experiment, data, split, model
 
     bases = {
         others(entry): i

@@ -6,8 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from leakbench.results.figures import Figure, Verdict
-from leakbench.results.runs import Runs
+from leakbench.results import Figure, Runs, Verdict
 from leakbench.results.statistics import Estimate, holm
 
 CLOSE = 0.01

@@ -1,6 +1,7 @@
 """A setting as a Python program that repeats its first split. Users' text enters only by repr."""
 
 from dataclasses import replace
+from functools import partial
 from textwrap import indent
 
 import numpy as np
@@ -8,13 +9,11 @@ import numpy as np
 from leakbench._utils.introspection import parameters
 from leakbench.data import splits
 from leakbench.data.dataset import Dataset
-from leakbench.encoders.recipe import Recipe
+from leakbench.encoders import Recipe
 from leakbench.rank.code import Code, Speller
-from leakbench.trial import models
-from leakbench.trial.centring import offset_of
+from leakbench.trial import Setting, models
 from leakbench.trial.component import Call
 from leakbench.trial.features import Drop, Native
-from leakbench.trial.setting import Setting
 
 
 def pipeline_code(setting: Setting, data: Dataset, seed: int, folders: list[str]) -> str:
@@ -88,11 +87,16 @@ class _Program(Speller):
             steps["encode"] = self.call("leakbench.EncodeCategories", *encoder, **dense)
         if models.needs_imputing(model, estimator):
             steps["impute"] = self.call("sklearn.impute.SimpleImputer", **models.IMPUTING)
-        if model.traits.standardize:
-            steps["scale"] = self.call("leakbench.Standardize")
+        centre = models.label_centre(model, self._data.take(self._train))
+        if not self._is_native and (model.traits.standardize or centre):
+            scale = {} if model.traits.standardize else {"scale": False}
+            steps["scale"] = self.call("leakbench.Standardize", **scale)
         steps["model"] = self.spelled(call)
-        if models.may_centre(model, self._data.task) and offset_of(self._data.y[self._train]):
-            steps["model"] = self.call("leakbench.Centred", call)
+        if centre:
+            add, exact = self.name("numpy.add"), partial(self.call, "numpy.float64")
+            to, back = (self.call("functools.partial", add, exact(c)) for c in (-centre, centre))
+            wrapper = "sklearn.compose.TransformedTargetRegressor"
+            steps["model"] = self.call(wrapper, call, func=to, inverse_func=back)
         return steps
 
     def _encoder_call(self) -> Call:

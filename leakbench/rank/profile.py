@@ -1,29 +1,16 @@
 """What a table holds, and what in it should worry its owner."""
 
-from typing import NamedTuple
+from collections.abc import Iterator
 
 import numpy as np
 
 from leakbench._utils.arrays import Floats, Ints
 from leakbench.data.dataset import Dataset
-from leakbench.encoders.encoding import Fit
-from leakbench.encoders.labels import Labels
-from leakbench.encoders.levels import Levels
-from leakbench.encoders.recipe import Recipe
-from leakbench.encoders.schemes import TrainingRows
+from leakbench.encoders import Fit, Labels, Levels, Recipe, TrainingRows
 from leakbench.trial import metrics
 
 _SAMPLE = 20_000
 _ALMOST_PERFECT = {"auc": 0.98, "r2": 0.9}
-
-
-class ColumnProfile(NamedTuple):
-    name: str
-    levels: int
-    single_row: float
-    """The share of the levels that have one row."""
-    unseen: float
-    """The share of the validation rows whose level no training row has."""
 
 
 def describe_task(data: Dataset) -> str:
@@ -35,14 +22,14 @@ def describe_task(data: Dataset) -> str:
     return f"Regression target, from {data.y.min():,.6g} to {data.y.max():,.6g}."
 
 
-def profile_columns(data: Dataset, train: Ints, valid: Ints) -> list[ColumnProfile]:
-    profiles = []
+def profile_columns(
+    data: Dataset, train: Ints, valid: Ints
+) -> Iterator[tuple[str, int, float, float]]:
+    """Each category's levels, the share with one row, and that of validation rows in a new one."""
     for name, (codes, size, _) in data.categorical.items():
         counts = np.bincount(codes)
         unseen = np.bincount(codes[train], minlength=size)[codes[valid]] == 0
-        levels = int(np.count_nonzero(counts))
-        profiles.append(ColumnProfile(name, levels, np.sum(counts == 1) / levels, unseen.mean()))
-    return profiles
+        yield name, int(np.count_nonzero(counts)), np.mean(counts[counts > 0] == 1), unseen.mean()
 
 
 def giveaways(data: Dataset) -> dict[str, tuple[str, float]]:

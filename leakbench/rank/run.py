@@ -13,12 +13,12 @@ from leakbench.data.frames import text_frame
 from leakbench.rank.pipeline import pipeline_code
 from leakbench.rank.profile import describe_task
 from leakbench.rank.verdicts import rank
+from leakbench.results import Result
 from leakbench.results.folder import add_files
 from leakbench.results.manifest import read_manifest
-from leakbench.results.result import Result
 from leakbench.sweep.execute.execution import RunOptions
 from leakbench.sweep.sweep import Sweep, open_sweep
-from leakbench.trial.component import Component
+from leakbench.trial import Component
 
 MIN_ROWS = 20
 _ROWS_TO_AUDIT = 20_000

@@ -7,7 +7,7 @@ import numpy as np
 
 from leakbench._utils.arrays import Floats
 from leakbench._utils.errors import UsageError
-from leakbench.results.ranking import Ranking, Standing
+from leakbench.results import Ranking, Standing
 from leakbench.results.runs import Runs, label, varying
 from leakbench.results.statistics import estimate
 

@@ -12,10 +12,8 @@ from leakbench.report.charts import choose_charts, title, with_overfit
 from leakbench.report.console import number, visible
 from leakbench.report.plots import Plotter, draw_differences
 from leakbench.report.summary import summary_sheet
-from leakbench.results.cells import Sheet
-from leakbench.results.figures import Figure
+from leakbench.results import Figure, Result, Sheet
 from leakbench.results.folder import add_files, check_writable, free_name
-from leakbench.results.result import Result
 from leakbench.results.runs import Runs, describe, key_columns, varying
 
 MAX_TABLE_ROWS = 500

@@ -19,8 +19,7 @@ from matplotlib.ticker import NullLocator
 from leakbench._utils.arrays import Array
 from leakbench.report.charts import MAX_DOT_ROWS, Chart
 from leakbench.report.console import visible
-from leakbench.results.ranking import Standing
-from leakbench.results.runs import Runs
+from leakbench.results import Runs, Standing
 from leakbench.results.theory import expected_train_auc
 
 Published = dict[tuple[int | None, str], float]

@@ -7,16 +7,16 @@ from leakbench.leaks.order import is_sorted_by_label
 from leakbench.rank.profile import describe_task, giveaways, profile_columns
 from leakbench.report.charts import title
 from leakbench.report.console import number, say, show_table
-from leakbench.results.ranking import Ranking, Standing
-from leakbench.trial.setting import Entry
+from leakbench.results import Ranking, Standing
+from leakbench.trial import Entry
 
 
 def show_understanding(data: Dataset, first: Entry) -> None:
     train, valid = first.setting.split.build(first.seeds[0], data)
     say(f"{len(data):,} rows. {describe_task(data)}", "bold")
     rows = [
-        [column.name, f"{column.levels:,}", f"{column.single_row:.0%}", f"{column.unseen:.1%}"]
-        for column in profile_columns(data, train, valid)
+        [name, f"{levels:,}", f"{single:.0%}", f"{unseen:.1%}"]
+        for name, levels, single, unseen in profile_columns(data, train, valid)
     ]
     header = ["categorical column", "levels", "single-row\nlevels", "rows with an\nunseen level"]
     show_table("", header, rows)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from leakbench.report.console import with_error
-from leakbench.results.cells import Sheet
+from leakbench.results import Sheet
 from leakbench.results.runs import Runs, varying
 
 

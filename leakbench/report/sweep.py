@@ -8,9 +8,8 @@ from rich.text import Text
 from leakbench._utils.wording import counted
 from leakbench.report.console import number, plain, say, show_table, with_error
 from leakbench.report.summary import summary_sheet
+from leakbench.results import Cell, Failure, Figure, PublishedTable, Result, Verdict
 from leakbench.results.cells import parameter_text
-from leakbench.results.figures import Cell, Figure, PublishedTable, Verdict
-from leakbench.results.result import Failure, Result
 from leakbench.results.runs import Keys, Runs, describe, varying
 from leakbench.sweep.plan.catalog import CONFIG_GROUPS, Catalog
 from leakbench.sweep.sweep import Sweep

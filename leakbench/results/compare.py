@@ -13,7 +13,7 @@ from leakbench._utils.errors import UsageError
 from leakbench.results.loading import load_scores
 from leakbench.results.matching import match
 from leakbench.results.result import Result
-from leakbench.results.runs import OVERLAP, Runs
+from leakbench.results.runs import Runs
 from leakbench.results.statistics import Estimate, estimate, holm, welch
 
 ALPHA = 0.05
@@ -50,7 +50,7 @@ def compare(
     matching = match(left.scores.settings, right.scores.settings)
     size = len(matching.settings)
     sides = _Sides(
-        _trials(left.scores, matching.a, "A"), _trials(right.scores, matching.b, "B"), size
+        _matched(left.scores, matching.a, size, "A"), _matched(right.scores, matching.b, size, "B")
     )
     shared = np.intersect1d(matching.a, matching.b)
     metrics = [metric for metric in left.scores.metrics if metric in right.scores.metrics]
@@ -72,35 +72,29 @@ def compare(
     return Comparison(same, verdict, matching.settings, table, only_a, only_b, notes)
 
 
-def _trials(runs: Runs, places: Ints, side: str) -> pd.DataFrame:
-    """A trial that two experiments share counts once."""
+def _matched(runs: Runs, places: Ints, size: int, side: str) -> Runs:
+    """Under the settings' common numbers. A trial that two experiments share counts once."""
     trials = pd.DataFrame(runs.scores | {"setting": places[runs.setting], "seed": runs.seed})
     if len(np.unique(places)) < len(places):
         trials = trials.drop_duplicates()
         if trials.duplicated(["setting", "seed"]).any():
             raise UsageError(f"The match is ambiguous: {side} has one trial with two results.")
-    return trials
+    columns = {name: values.to_numpy() for name, values in trials.items()}
+    return Runs([{}] * size, columns.pop("setting"), columns.pop("seed"), columns)
 
 
 class _Sides:
     """Both sides' trials, and the pairs among them that share a setting and a seed."""
 
-    def __init__(self, a: pd.DataFrame, b: pd.DataFrame, size: int) -> None:
-        self.a, self.b, self.size = a, b, size
-        ids = [side["setting"].to_numpy() << 32 | side["seed"].to_numpy() for side in (a, b)]
-        shared, self.in_a, self.in_b = np.intersect1d(ids[0], ids[1], return_indices=True)
-        self.setting = shared >> 32
-        self.overlap_a, self.overlap_b = self._overlap(a), self._overlap(b)
-        self.n_a, self.n_b, self.pairs = (
-            np.bincount(setting, minlength=size)
-            for setting in (a["setting"], b["setting"], self.setting)
-        )
+    def __init__(self, a: Runs, b: Runs) -> None:
+        self.a, self.b, self.size = a, b, len(a.settings)
+        shared, self.in_a, self.in_b = np.intersect1d(a.ids, b.ids, return_indices=True)
+        self.setting, self.n_a, self.n_b = shared >> 32, a.counts, b.counts
+        self.pairs = np.bincount(self.setting, minlength=self.size)
 
     def differences(self, metric: str, tolerance: float) -> pd.DataFrame:
-        a = self._mean(self.a, metric, self.overlap_a)
-        b = self._mean(self.b, metric, self.overlap_b)
-        old, new = self._paired(metric)
-        overlap = np.maximum(self.overlap_a, self.overlap_b)
+        a, b, (old, new) = self.a.estimate(metric), self.b.estimate(metric), self._paired(metric)
+        overlap = np.maximum(self.a.overlap, self.b.overlap)
         paired = estimate(new - old, self.setting, self.size, overlap)
         # Pairing is sharper, unless it would throw most of the seeds away.
         fewest = np.minimum(self.n_a, self.n_b)
@@ -144,19 +138,11 @@ class _Sides:
         return False, f"Different: {'; '.join(parts)}."
 
     def _paired(self, metric: str) -> tuple[Floats, Floats]:
-        return self.a[metric].to_numpy()[self.in_a], self.b[metric].to_numpy()[self.in_b]
+        return self.a.scores[metric][self.in_a], self.b.scores[metric][self.in_b]
 
     def _moved(self, metric: str, tolerance: float) -> Floats:
         old, new = self._paired(metric)
         return 1.0 * ~np.isclose(old, new, rtol=0, atol=tolerance, equal_nan=True)
-
-    def _mean(self, side: pd.DataFrame, column: str, overlap: Floats | float = 0.0) -> Estimate:
-        return estimate(side[column].to_numpy(), side["setting"].to_numpy(), self.size, overlap)
-
-    def _overlap(self, side: pd.DataFrame) -> Floats:
-        if OVERLAP not in side:
-            return np.zeros(self.size)
-        return np.nan_to_num(self._mean(side, OVERLAP).mean)
 
 
 def _test_means(table: pd.DataFrame, tolerance: float, notes: list[str]) -> tuple[bool, str]:

@@ -9,6 +9,7 @@ import uuid
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from itertools import count
+from os.path import lexists
 from pathlib import Path
 from typing import Any
 
@@ -54,7 +55,7 @@ def free_name(folder: Path, name: str, taken: Collection[str]) -> str:
     """`name`, or a numbered one where that is taken or is a file that no run wrote."""
     owned, path = _owned(folder), Path(name)
     numbered = (path.with_stem(f"{path.stem}-{n}").as_posix() if n > 1 else name for n in count(1))
-    return next(n for n in numbered if n not in taken and (n in owned or not _exists(folder / n)))
+    return next(n for n in numbered if n not in taken and (n in owned or not lexists(folder / n)))
 
 
 def new_folder(name: str) -> Path:
@@ -64,15 +65,15 @@ def new_folder(name: str) -> Path:
 
 def write_results(folder: Path, files: Files, manifest: dict[str, Any]) -> Path | None:
     """Replace the result in `folder`. Return where files of format 1 were kept, if any."""
-    owned = _owned(folder)
-    return _replace(folder, files, manifest | {"files": {}}, owned, [*owned])
+    return _replace(folder, files, manifest | {"files": {}}, [*_owned(folder)])
 
 
 def add_files(folder: Path, files: Files, **entries: Any) -> None:
     """Add files that derive from a result, so that they go when it is replaced."""
     owned = _owned(folder)
-    manifest = read_manifest(folder) | entries | {"files": owned}
-    _replace(folder, files, manifest, owned, [name for name in files if name in owned])
+    _replace(
+        folder, files, read_manifest(folder) | entries | {"files": owned}, owned.keys() & files
+    )
 
 
 def write_files(folder: Path, files: Files, removed: Iterable[str] = ()) -> None:
@@ -84,7 +85,7 @@ def write_files(folder: Path, files: Files, removed: Iterable[str] = ()) -> None
                 file.write(_as_bytes(content))
                 file.flush()
                 os.fsync(file.fileno())
-        old = (folder / name for name in {*files, *removed} if _exists(folder / name))
+        old = (folder / name for name in {*files, *removed} if lexists(folder / name))
         moves = [(path, Path(aside, f"old-{number}")) for number, path in enumerate(old)]
         moves += [(Path(aside, f"new-{n}"), folder / name) for n, name in enumerate(files)]
         done = 0
@@ -95,40 +96,31 @@ def write_files(folder: Path, files: Files, removed: Iterable[str] = ()) -> None
                 source.replace(destination)
         except BaseException:
             for source, destination in reversed(moves[:done]):
-                if not _exists(source):
+                if not lexists(source):
                     destination.replace(source)
             raise
 
 
 def _replace(
-    folder: Path,
-    files: Files,
-    manifest: dict[str, Any],
-    owned: dict[str, str | None],
-    outdated: list[str],
+    folder: Path, files: Files, manifest: dict[str, Any], old: Collection[str]
 ) -> Path | None:
-    _refuse_others(folder, [*files, *outdated], owned)
+    _refuse_others(folder, [*files, *old], owned := _owned(folder))
+    kept = None
     # Without a hash, nothing tells whether the user has edited a file.
-    unsure = [name for name in outdated if owned[name] is None and (folder / name).is_file()]
-    kept = _keep_copies(folder, unsure) if unsure else None
-    hashes = manifest["files"] | {name: _hash(content) for name, content in files.items()}
-    text = manifest_text(manifest | {"files": dict(sorted(hashes.items()))})
-    write_files(folder, {**files, MANIFEST: text}, outdated)
-    return kept
-
-
-def _keep_copies(folder: Path, names: list[str]) -> Path:
-    kept = _numbered_folder(folder / "format-1")
-    for name in names:
+    for name in (name for name in old if owned[name] is None and (folder / name).is_file()):
+        kept = kept or _numbered_folder(folder / "format-1")
         (kept / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy2(folder / name, kept / name)
+    hashes = manifest["files"] | {name: _hash(content) for name, content in files.items()}
+    text = manifest_text(manifest | {"files": dict(sorted(hashes.items()))})
+    write_files(folder, {**files, MANIFEST: text}, old)
     return kept
 
 
 def _refuse_others(folder: Path, names: Iterable[str], owned: dict[str, str | None]) -> None:
     for name in names:
         path = folder / name
-        if path.parent.is_file() or (_exists(path) and not (name in owned and path.is_file())):
+        if path.parent.is_file() or (lexists(path) and not (name in owned and path.is_file())):
             blocking = path.parent if path.parent.is_file() else path
             raise UsageError(f"{blocking} is in the way, and no run wrote it. {_ELSEWHERE}")
         if path.is_file() and owned[name] and owned[name] != _hash(path.read_bytes()):
@@ -148,10 +140,6 @@ def _numbered_folder(wanted: Path) -> Path:
             folder.mkdir(parents=True)
             break
     return folder
-
-
-def _exists(path: Path) -> bool:
-    return path.exists() or path.is_symlink()
 
 
 def _as_bytes(content: str | bytes) -> bytes:

@@ -68,7 +68,7 @@ def _scores(file: ParsedFile) -> Runs:
 
 
 def _check_complete(runs: Runs, expected: int) -> None:
-    if len(twice := np.flatnonzero(pd.Series(runs.setting << 32 | runs.seed).duplicated())):
+    if len(twice := np.flatnonzero(pd.Series(runs.ids).duplicated())):
         setting = runs.settings[runs.setting[twice[0]]]
         which = (
             f"{describe(setting, varying(runs.settings) or NAME_KEYS)} seed={runs.seed[twice[0]]}"

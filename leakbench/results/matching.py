@@ -9,7 +9,7 @@ from leakbench._utils.arrays import Ints
 from leakbench._utils.errors import UsageError
 from leakbench.results.parsing import canonical, number_rows
 from leakbench.results.runs import Keys, key_columns
-from leakbench.trial.setting import GROUPS
+from leakbench.trial import GROUPS
 
 
 @dataclass(frozen=True)

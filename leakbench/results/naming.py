@@ -8,8 +8,8 @@ from typing import Any
 from leakbench._utils.introspection import leaves
 from leakbench.results.cells import parameter_text
 from leakbench.results.runs import Keys
-from leakbench.trial.component import Component
-from leakbench.trial.setting import Entry
+from leakbench.trial import Entry
+from leakbench.trial.component import Component, mapped
 
 
 class Naming:
@@ -35,10 +35,8 @@ class Naming:
         return {"_target_": part.target, **self.shortened(part.params)}
 
     def shortened(self, value: Any) -> Any:
-        if isinstance(value, dict):
-            return {key: self.shortened(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return [self.shortened(item) for item in value]
+        if isinstance(value, dict | list):
+            return mapped(self.shortened, value)
         return self._short.get(value, value) if isinstance(value, str) else value
 
 

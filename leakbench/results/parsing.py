@@ -17,7 +17,7 @@ from leakbench.data.reading.numbers import Mark, decimal_marks, is_number, to_fl
 from leakbench.results.cells import unguarded
 from leakbench.results.folder import is_as_written
 from leakbench.results.runs import Keys
-from leakbench.trial.setting import GROUPS
+from leakbench.trial import GROUPS
 
 
 class ParsedFile:

@@ -76,6 +76,11 @@ class Runs:
     def metrics(self) -> list[str]:
         return list(filter(is_metric, self.scores))
 
+    @property
+    def ids(self) -> Ints:
+        """One number for each pair of a setting and a seed."""
+        return self.setting << 32 | self.seed
+
     @cached_property
     def counts(self) -> Ints:
         return np.bincount(self.setting, minlength=len(self.settings))

@@ -14,11 +14,8 @@ import numpy as np
 from leakbench._utils.errors import UsageError
 from leakbench.data.dataset import Dataset
 from leakbench.published.locate import against_published, read_figures
-from leakbench.results import folder
-from leakbench.results.figures import Figure
+from leakbench.results import Failure, Figure, Result, Runs, folder
 from leakbench.results.naming import Naming, without_folders
-from leakbench.results.result import Failure, Result
-from leakbench.results.runs import Runs
 from leakbench.sweep import environment
 from leakbench.sweep.cache.dependencies import existing_file, possible_paths
 from leakbench.sweep.execute.execution import Progress, RunOptions, execute
@@ -26,8 +23,7 @@ from leakbench.sweep.plan.catalog import BUILT_IN, Catalog
 from leakbench.sweep.plan.planner import Planner
 from leakbench.sweep.plan.tables import Tables
 from leakbench.sweep.plugins import Plugins
-from leakbench.trial.attempt import Outcome
-from leakbench.trial.setting import Entry
+from leakbench.trial import Entry, Outcome
 
 ARTICLE = ("toy", "noise", "signal")
 _FILES = ("runs.csv", "summary.csv", "timings.csv", "failures.csv")

@@ -6,11 +6,8 @@ from typing import Any
 import numpy as np
 
 from leakbench.data.dataset import Dataset
-from leakbench.encoders.encoding import Fit
-from leakbench.encoders.labels import Labels
-from leakbench.encoders.levels import Levels
+from leakbench.encoders import Fit, Labels, Levels, TrainingRows
 from leakbench.encoders.recipe import Recipe, joint_positions
-from leakbench.encoders.schemes import TrainingRows
 from leakbench.trial.transformers import as_matrix, declare_regression, fit_and_encode, side_by_side
 
 

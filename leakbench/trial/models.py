@@ -12,12 +12,12 @@ from leakbench._utils.arrays import Floats, Task, ratio
 from leakbench._utils.errors import Skip
 from leakbench._utils.introspection import leaves
 from leakbench.data.dataset import Dataset
-from leakbench.trial.centring import Centring
 from leakbench.trial.component import Call, Component
 from leakbench.trial.features import Features
 from leakbench.trial.learners import learner_for
 
 MAX_DENSE_CELLS = 500_000_000
+_FAR = 1_000  # standard deviations; up to there, single precision resolves 1 / 8,000 of one
 IMPUTING = {"strategy": "median", "keep_empty_features": True}
 
 
@@ -56,24 +56,21 @@ def fit_model(model: Component, train: Features, seed: int, threads: int) -> Fit
         return prior
 
     estimator = estimator_call(model, seed, train.native, threads).run()
-    prepare = _preparation(model, estimator, X, rows.task)
-    # A rare class may have no training row, and some libraries want labels without gaps.
-    seen, y = np.unique(rows.y, return_inverse=True) if rows.classes else (None, rows.y)
-    X = prepare(X)
-    centring = Centring.of(X, y) if may_centre(model, rows.task) else Centring()
+    centre = label_centre(model, rows)
+    prepare = _preparation(model, estimator, X, rows.task, centred=bool(centre))
+    # A rare class may have no training row, and some libraries want classes numbered in a row.
+    seen, y = np.unique(rows.y, return_inverse=True) if rows.classes else (None, rows.y - centre)
     with learner.threads(threads):
-        record = learner.fit(
-            estimator, centring.features(X), y - centring.label if centring.label else y
-        )
+        record = learner.fit(estimator, prepare(X), y)
 
     def predict(features: Features) -> Floats:
         values = record.predictions if features is train else None
         if values is None:
             with learner.threads(threads):
-                X = centring.features(prepare(features.table()))
+                X = prepare(features.table())
                 values = _raw_prediction(estimator, X, rows.task, learner.predict_options(threads))
         if rows.task != "multiclass":
-            return (values[:, -1] if values.ndim == 2 else values) + centring.label
+            return (values[:, -1] if values.ndim == 2 else values) + centre
         chances = np.zeros((len(values), len(rows.classes)))
         chances[:, seen] = values if values.ndim == 2 else np.c_[1 - values, values]
         return chances
@@ -82,43 +79,45 @@ def fit_model(model: Component, train: Features, seed: int, threads: int) -> Fit
     return Fitted(predict, {} if internal is None else {"train_internal_auc": internal})
 
 
-def may_centre(model: Component, task: Task) -> bool:
-    """Not under a loss, such as Poisson's, for which zero has a meaning."""
+def label_centre(model: Component, train: Dataset) -> float:
+    """What to take off labels that lie so far from zero that single precision would round them.
+
+    Nothing under a loss, such as Poisson's, for which zero has a meaning.
+    """
+    if train.task != "regression" or abs(train.y.mean()) <= _FAR * train.y.std():
+        return 0.0
     texts = [model.target, *(value for _, value in leaves(model.params) if isinstance(value, str))]
     needs_zero = re.search("poisson|gamma|tweedie|mape|percent|log", " ".join(texts).lower())
     is_known = model.package == "sklearn" or learner_for(model).takes_categories
-    return task == "regression" and is_known and not needs_zero
+    return float(train.y.mean()) if is_known and not needs_zero else 0.0
 
 
-def _preparation(model: Component, estimator: Any, X: Any, task: Task) -> Callable[[Any], Any]:
+def _preparation(model: Component, estimator: Any, X: Any, task: Task, centred: bool) -> Any:
+    """A function from features to what the model takes."""
     if task == "regression" and hasattr(estimator, "predict_proba"):
         raise Skip("the model is a classifier, and its config names no _regressor_")
     densify = hasattr(X, "toarray") and not accepts(estimator, "sparse")
     if densify and X.shape[0] * X.shape[1] > MAX_DENSE_CELLS:
         raise Skip(f"the model needs a dense table, of over {MAX_DENSE_CELLS:,} cells")
-    if learner_for(model).takes_categories and not densify:
-        return lambda X: X  # the boosters need no imputing or scaling
-
-    def dense(X: Any) -> Any:
-        return X.toarray() if densify else X
+    takes_gaps = not needs_imputing(model, estimator)
 
     @cache
     def imputer() -> Any:
         from sklearn.impute import SimpleImputer
 
-        return SimpleImputer(**IMPUTING).fit(dense(X))
+        return SimpleImputer(**IMPUTING).fit(X.toarray() if densify else X)
 
-    def filled(X: Any) -> Any:
-        X = dense(X)
-        needed = np.isnan(X.sum()) and needs_imputing(model, estimator)
-        return imputer().transform(X) if needed else X
+    def filled(table: Any) -> Any:
+        table = table.toarray() if densify else table
+        return table if takes_gaps or not np.isnan(table.sum()) else imputer().transform(table)
 
-    if not model.traits.standardize:
+    # A target encoding lies as far out as its labels.
+    if hasattr(X, "dtypes") or not (model.traits.standardize or centred):
         return filled
     from leakbench.trial.steps import Standardize
 
-    scaler = Standardize().fit(filled(X))
-    return lambda X: scaler.transform(filled(X))
+    scaler = Standardize(scale=model.traits.standardize).fit(filled(X))
+    return lambda table: scaler.transform(filled(table))
 
 
 def needs_imputing(model: Component, estimator: Any) -> bool:
@@ -126,9 +125,8 @@ def needs_imputing(model: Component, estimator: Any) -> bool:
 
 
 def accepts(estimator: Any, kind: str) -> bool:
-    if not hasattr(estimator, "__sklearn_tags__"):
-        return False
-    return getattr(estimator.__sklearn_tags__().input_tags, kind)
+    tags = getattr(estimator, "__sklearn_tags__", None)
+    return tags is not None and getattr(tags().input_tags, kind)
 
 
 def _raw_prediction(estimator: Any, X: Any, task: Task, options: dict[str, Any]) -> Floats:

@@ -5,11 +5,10 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.base import BaseEstimator, RegressorMixin, TransformerMixin, clone
+from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.preprocessing import StandardScaler
 
 from leakbench.trial import transformers
-from leakbench.trial.centring import Centring
 
 
 class EncodeCategories(TransformerMixin, BaseEstimator):
@@ -59,13 +58,16 @@ class Standardize(TransformerMixin, BaseEstimator):
     Scaled, a rare level's indicator would grow large and escape the model's penalty.
     """
 
+    def __init__(self, scale: bool = True) -> None:
+        self.scale = scale
+
     def fit(self, X: Any, y: Any = None) -> Self:
         scaler = StandardScaler(with_mean=False).fit(X)
         filled = np.ravel((X != 0).sum(axis=0))
         is_indicator = filled == np.ravel((X == 1).sum(axis=0))
         stays_sparse = sparse.issparse(X) & (2 * filled < X.shape[0])
         self.mean_ = np.where(is_indicator | stays_sparse, 0, scaler.mean_)
-        self.scale_ = np.where(is_indicator, 1, scaler.scale_)
+        self.scale_ = np.where(is_indicator | (not self.scale), 1, scaler.scale_)
         return self
 
     def transform(self, X: Any) -> Any:
@@ -73,21 +75,3 @@ class Standardize(TransformerMixin, BaseEstimator):
             return (X - self.mean_) / self.scale_
         means = sparse.csr_matrix(np.ones((X.shape[0], 1))) @ sparse.csr_matrix(self.mean_)
         return sparse.csr_matrix((X - means) @ sparse.diags(1 / self.scale_))
-
-
-class Centred(RegressorMixin, BaseEstimator):
-    """Fit `regressor` on labels moved to zero. Boosters would round labels that lie far out."""
-
-    def __init__(self, regressor: Any) -> None:
-        self.regressor = regressor
-
-    def fit(self, X: Any, y: Any, **options: Any) -> Self:
-        labels = np.asarray(y, np.float64)
-        self.centring_ = Centring.of(X, labels)
-        self.regressor_ = clone(self.regressor, safe=False)
-        self.regressor_.fit(self.centring_.features(X), labels - self.centring_.label, **options)
-        return self
-
-    def predict(self, X: Any) -> Any:
-        found = self.regressor_.predict(self.centring_.features(X))
-        return np.asarray(found, np.float64) + self.centring_.label

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from leakbench._utils.introspection import leaves
-from leakbench.trial.component import Component
+from leakbench.trial import Component
 
 Digests = dict[str, str | None]
 """By path. None where there is no such file, which counts too."""

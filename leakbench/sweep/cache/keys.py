@@ -7,9 +7,7 @@ from pathlib import Path
 from leakbench.sweep import environment
 from leakbench.sweep.cache.dependencies import digests
 from leakbench.sweep.plugins import Plugins, is_plugin
-from leakbench.trial.attempt import Trial
-from leakbench.trial.component import Component
-from leakbench.trial.setting import Setting
+from leakbench.trial import Component, Setting, Trial
 
 
 class CacheKeys:

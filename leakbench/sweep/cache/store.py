@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from platformdirs import user_cache_path
 
-from leakbench.trial.attempt import Outcome
+from leakbench.trial import Outcome
 
 _T = TypeVar("_T")
 _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")

@@ -16,8 +16,7 @@ from leakbench.sweep.cache.store import Cache
 from leakbench.sweep.execute.scheduler import Finished, Workers, run_trials
 from leakbench.sweep.plan.planner import Plan
 from leakbench.sweep.plugins import Plugins, is_plugin
-from leakbench.trial.attempt import Outcome, Trial
-from leakbench.trial.setting import Entry
+from leakbench.trial import Entry, Outcome, Trial
 
 _FAILURES_SHOWN = 10
 

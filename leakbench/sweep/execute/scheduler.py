@@ -5,7 +5,7 @@ from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from typing import Protocol
 
-from leakbench.trial.attempt import Outcome, Trial
+from leakbench.trial import Outcome, Trial
 from leakbench.trial.learners import learner_for
 
 Batch = list[int]

@@ -2,9 +2,9 @@
 
 from leakbench._utils.errors import UsageError
 from leakbench.data import splits
+from leakbench.trial import Setting
 from leakbench.trial.features import Native
 from leakbench.trial.learners import learner_for
-from leakbench.trial.setting import Setting
 
 
 def why_it_cannot_work(setting: Setting) -> str | None:

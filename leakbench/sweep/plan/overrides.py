@@ -10,17 +10,12 @@ from math import ceil
 from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import (
-    ChoiceSweep,
-    Glob,
-    IntervalSweep,
-    QuotedString,
-    RangeSweep,
-)
+from hydra.core.override_parser.types import ChoiceSweep, Glob, QuotedString, RangeSweep
 from hydra.errors import HydraException
 
 from leakbench._utils.bounds import MAX_TRIALS
 from leakbench._utils.errors import UsageError
+from leakbench.trial.component import mapped
 
 
 @dataclass(frozen=True)
@@ -86,7 +81,7 @@ def _parse_one(text: str, options: Callable[[str], list[str]]) -> Override:
     key, value = parsed.get_key_element().lstrip("+~"), parsed.value()
     if parsed.is_delete():
         return Override(text, key, ())
-    if isinstance(value, IntervalSweep):
+    if parsed.is_interval_sweep():
         raise UsageError(f"{text}: an interval has no list of values. Use range() or a list.")
     if isinstance(value, RangeSweep):
         values = _range(text, value)
@@ -121,8 +116,6 @@ def _range(text: str, sweep: RangeSweep) -> list[Any]:
 
 
 def _plain(value: Any) -> Any:
-    if isinstance(value, list):
-        return [_plain(item) for item in value]
-    if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | dict):
+        return mapped(_plain, value)
     return value.text if isinstance(value, QuotedString) else value

@@ -18,8 +18,7 @@ from leakbench.sweep.plan.overrides import Override, Overrides, literal, parse
 from leakbench.sweep.plan.tables import Tables
 from leakbench.sweep.plan.variants import Option, needs_interpolation
 from leakbench.sweep.plugins import MissingExtra, Plugins
-from leakbench.trial.component import Component
-from leakbench.trial.setting import GROUPS, Entry, Setting
+from leakbench.trial import GROUPS, Component, Entry, Setting
 
 NO_EXPERIMENT = "custom"
 

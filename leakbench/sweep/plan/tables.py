@@ -8,7 +8,7 @@ from leakbench._utils.arrays import Task
 from leakbench._utils.errors import UsageError
 from leakbench._utils.tracebacks import cause_of
 from leakbench.data.dataset import Dataset
-from leakbench.trial.component import Component
+from leakbench.trial import Component
 from leakbench.trial.trial import draw
 
 

@@ -30,18 +30,15 @@ class Option:
         if base.package == "lightgbm":
             require_openmp()
         self._names: dict[str, str] = {}
-        self._half_fit: dict[str, tuple[bool, str]] = {}
-        """For each model that only one of its two classes takes: whether the regressor is the
-        one that refuses, and why."""
+        self._refusals: dict[str, dict[Task, str]] = {}
+        """For each variant, why the class that a task would fit refuses it."""
 
     def accepted(self) -> dict[str, str]:
         """Each name that it accepts, mapped to the name under which the config holds it."""
         if not self._names:
-            synonyms = {
-                name: shared
-                for form in _forms(self.base)
-                for name, shared in accepted_names(form.package, load(self.group, form)).items()
-            }
+            synonyms: dict[str, str] = {}
+            for form in {for_task(self.base, task) for task in _TASKS}:
+                synonyms |= accepted_names(form.package, load(self.group, form))
             ours = {synonyms.get(key, key): key for key in self.base.params}
             self._names = {name: ours.get(shared, shared) for name, shared in synonyms.items()}
             self._names |= {key: key for key in self.base.params}
@@ -78,28 +75,23 @@ class Option:
         """Refuse impossible values. A target encoder keeps only the settings that are in effect."""
         if self._trusted and not variant.is_builtin and variant.params == self.base.params:
             return variant
-        forms = _forms(variant)
-        if len(forms) == 1:
+        if not variant.traits.regressor:
             return self._checked(variant)
-        errors = {}
-        for is_regressor, form in zip((False, True), forms, strict=True):
+        refusals = self._refusals[variant.identity] = {}
+        for task in _TASKS:
             try:
-                self._checked(form)
+                self._checked(form := for_task(variant, task))
             except UsageError as error:
-                errors[is_regressor] = error
-        if len(errors) == len(forms):
-            raise errors[False]
-        for is_regressor, refusal in errors.items():
-            self._half_fit[variant.identity] = (is_regressor, str(refusal))
+                refusals[task] = f"This data is fitted with {form.target}. {error}"
+                if len(refusals) == len(_TASKS):
+                    raise
         return variant
 
     def check_for_task(self, model: Component, task: Callable[[], Task]) -> None:
-        """The class that is fitted must take the parameters. Only then is the task asked for."""
-        if model.identity in self._half_fit:
-            is_regressor, refusal = self._half_fit[model.identity]
-            if is_regressor == (task() == "regression"):
-                fitted = for_task(model, "regression" if is_regressor else "binary").target
-                raise UsageError(f"This data is fitted with {fitted}. {refusal}")
+        """The class that is fitted must take the parameters. Only in doubt is `task` called."""
+        for refused, refusal in self._refusals.get(model.identity, {}).items():
+            if (refused == "regression") == (task() == "regression"):
+                raise UsageError(refusal)
 
     def _checked(self, variant: Component) -> Component:
         prefix = f"{self.group}."
@@ -124,26 +116,18 @@ class Option:
             raise
         except Exception as error:  # each library has its own kinds
             values = ", ".join(f"{key}={value}" for key, value in variant.params.items())
-            cause = re.sub(
-                r"\S+\.(cpp|h):\d+: | at \S+, line \d+ \.", "", " ".join(str(error).split())
-            )
+            cause = _PLACE_IN_CPP.sub("", " ".join(str(error).split()))
             raise UsageError(f"{self.group}={variant.name} ({values}): {cause}") from error
         return variant
 
     def _takes_anything(self) -> bool:
-        kinds = (p.kind for p in parameters(load(self.group, self.base)).values())
-        return (
-            not learner_for(self.base).takes_categories and inspect.Parameter.VAR_KEYWORD in kinds
-        )
+        has_kwargs = any(p.kind == p.VAR_KEYWORD for p in parameters(self.base.load()).values())
+        return has_kwargs and not learner_for(self.base).takes_categories
 
 
+_PLACE_IN_CPP = re.compile(r"\S+\.(cpp|h):\d+: | at \S+, line \d+ \.")
 _DELETE = object()
-
-
-def _forms(component: Component) -> list[Component]:
-    """A model's classifier, and its regressor where it names one."""
-    regressor = for_task(component, "regression")
-    return [component] if regressor is component else [component, regressor]
+_TASKS: tuple[Task, ...] = ("regression", "binary")
 
 
 def needs_interpolation(component: Component) -> bool:
