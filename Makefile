@@ -6,7 +6,7 @@ INSTALL := $(UV) pip install --python $(BIN)/python --compile-bytecode -e . -r
 # range(0,8). The command goes the same way, since BSD's xargs runs nothing on empty input.
 WITH_ARGS := printf '%s %s\n'
 
-.PHONY: reproduce test test-browser findings bench pins
+.PHONY: reproduce test test-quick test-lowest test-browser findings bench pins
 
 reproduce: .venv/.run
 	@$(WITH_ARGS) 'reproduce --report' "$$ARGS" | xargs $(BIN)/leakbench
@@ -16,6 +16,12 @@ test: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest -q -n auto
+
+test-quick: .venv/.dev
+	$(BIN)/pytest -q -n auto -m 'not slow and not browser'
+
+test-lowest: .venv/.lowest
+	.venv/lowest/bin/pytest -q -n auto
 
 test-browser: .venv/.dev
 	$(BIN)/pytest -q -m browser
@@ -31,6 +37,8 @@ pins: $(BIN)/uv
 		--no-annotate --all-extras --group dev -o requirements/dev.txt
 	$(UV) pip compile pyproject.toml --universal --python-version 3.11 --no-header \
 		--no-annotate -c requirements/dev.txt -o requirements/run.txt
+	$(UV) pip compile pyproject.toml --python-version 3.11 --no-header --no-annotate \
+		--all-extras --group test --resolution lowest-direct -o requirements/lowest.txt
 
 $(BIN)/uv:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
@@ -44,4 +52,9 @@ $(BIN)/uv:
 
 .venv/.dev: requirements/dev.txt pyproject.toml $(BIN)/uv
 	$(INSTALL) requirements/dev.txt
+	@touch $@
+
+.venv/.lowest: requirements/lowest.txt pyproject.toml $(BIN)/uv
+	$(UV) venv --clear --python 3.11 .venv/lowest
+	$(UV) pip install --python .venv/lowest --compile-bytecode -e . -r requirements/lowest.txt
 	@touch $@

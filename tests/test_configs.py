@@ -11,14 +11,21 @@ import leakbench
 from leakbench.sweep.plan.catalog import Catalog
 from tests.tables import sales
 
-SMALL = "data=signal data.rows=300 data.cardinality=12 seed=0"
+pytestmark = pytest.mark.slow
+
+SMALL = "data=effects data.rows=1200 data.cardinality=12 data.effect=2 seed=0"
 
 
-def test_every_encoder_runs():
-    result = leakbench.run(f"{SMALL} encoder=glob(*) model=lightgbm model.n_estimators=5")
+def test_every_encoder_hands_the_model_what_the_category_knows():
+    sweep = f"{SMALL} encoder=glob(*) model=lightgbm,logistic model.n_estimators=20"
+    with pytest.warns(UserWarning, match="Skipped native"):
+        result = leakbench.run(sweep)
+    # Under its better model: leave-one-out misleads a tree, and a level's number a linear model.
+    aucs = result.runs.groupby("encoder").valid_auc.max()
     assert result.ok
-    assert len(result.runs) >= 26
-    assert (result.runs.valid_auc > 0.6).all()
+    assert list(aucs.index) == Catalog().options("encoder")
+    assert aucs.pop("drop") == 0.5
+    assert aucs.min() > 0.7
 
 
 def test_every_model_runs_on_dense_sparse_and_native_columns():
@@ -28,7 +35,7 @@ def test_every_model_runs_on_dense_sparse_and_native_columns():
         )
     assert result.ok
     assert set(result.skipped) == {"native + identity", "native + logistic", "onehot + identity"}
-    assert (result.runs.query("model != 'identity'").valid_auc > 0.6).all()
+    assert (result.runs.valid_auc > 0.7).all()
 
 
 def test_a_library_that_refuses_a_column_is_skipped_with_its_reason(cli):
@@ -60,8 +67,9 @@ EXPERIMENTS = {
 def test_every_experiment_runs(cli, name):
     sales().to_csv("sales.csv", index=False)
     sales().rename(columns={"sold": "class"}).to_csv("adult.csv", index=False)
-    done = cli(f"run experiment={name} {EXPERIMENTS.get(name, TINY)}")
+    done = cli(f"run experiment={name} {EXPERIMENTS.get(name, TINY)} --out out")
     assert done.status == 0, done.err
+    assert leakbench.load("out").runs.train_auc.notna().all()
 
 
 DATA = {

@@ -6,19 +6,26 @@ After its language, a fence may say `file=NAME` (save it), `exit=0,1` (each comm
 
 import re
 import shlex
+from functools import cache
 
 import pytest
 
+import leakbench
+from leakbench.cli.arguments import _parsers
+from leakbench.sweep.plan.catalog import CONFIG_GROUPS, Catalog
 from scripts.doc_tables import PAGES, filled
 from tests.tables import sales
 
-pages = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 FENCE = re.compile(r"^```(\w+) ?(.*?)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if "```" in page.read_text("utf-8")], ids=lambda page: page.name
-)
+def pages_with(text):
+    found = [page for page in PAGES if text in page.read_text("utf-8")]
+    return pytest.mark.parametrize("page", found, ids=lambda page: page.name)
+
+
+@pytest.mark.slow
+@pages_with("```")
 def test_the_examples_run(page, cli, write):
     sales().to_csv("sales.csv", index=False)
     for language, flag, code in FENCE.findall(page.read_text("utf-8")):
@@ -33,13 +40,38 @@ def test_the_examples_run(page, cli, write):
             assert [str(cli(*words).status) for words in commands] == expected, code
 
 
-@pages
+@pages_with("<!-- table")
 def test_the_tables_equal_the_committed_results(page):
     text = page.read_text("utf-8")
     assert filled(text) == text, "run: python -m scripts.doc_tables"
 
 
-@pages
+@pages_with("`")
+def test_what_a_page_names_exists(page):
+    """Each option, config, make target and public name that stands in code type."""
+    code = " ".join(re.findall(r"```.*?```|`[^`]+`", page.read_text("utf-8"), re.DOTALL))
+    named = set(
+        re.findall(r"(?<![\w.-])(--[a-z][a-z-]+|leakbench\.[a-zA-Z]\w+\b(?!\.)|make [a-z-]+)", code)
+    )
+    for group, options in re.findall(
+        rf"(?<![\w.])({'|'.join(CONFIG_GROUPS)})=([a-z_,]+)\b(?![(.])", code
+    ):
+        named |= {f"{group}={option}" for option in options.split(",") if option}
+    own = re.findall(r"file=\S*?(\w+)/(\w+)\.yaml", page.read_text("utf-8"))
+    assert named - known_names() - {f"{group}={option}" for group, option in own} == set()
+
+
+@cache
+def known_names():
+    flags = {flag for command in _parsers()[1].values() for flag in command.flags}
+    of_other_tools = {"--host", "--port", "--nworkers", "--nthreads", "--ntasks", "--cpus-per-task"}
+    configs = {f"{g}={option}" for g in CONFIG_GROUPS for option in Catalog().options(g)}
+    targets = re.findall(r"^([a-z-]+):", (PAGES[0].parent / "Makefile").read_text(), re.MULTILINE)
+    public = {f"leakbench.{name}" for name in leakbench.__all__}
+    return flags | of_other_tools | configs | public | {f"make {target}" for target in targets}
+
+
+@pages_with("](")
 def test_the_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         target = page.parent / path if path else page
@@ -47,3 +79,10 @@ def test_the_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_each_inline_command_of_the_findings_plans_its_sweep(cli):
+    text = " ".join(page.read_text("utf-8") for page in PAGES)
+    commands = re.findall(r"`leakbench (run experiment=[^`]+)`", text)
+    assert len(commands) > 10
+    assert [c for c in commands if cli(*shlex.split(c), "--dry-run").status] == []

@@ -1,6 +1,8 @@
 """Imports point one way."""
 
 import ast
+import re
+from collections import Counter
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -52,3 +54,17 @@ def test_only_the_planner_knows_hydra():
         if any(n.startswith(("hydra", "omegaconf")) for n in names)
     }
     assert knows == {"leakbench.sweep.plan.catalog", "leakbench.sweep.plan.overrides"}
+
+
+def test_no_two_classes_share_a_name():
+    trees = (ast.parse(file.read_bytes()) for file in PACKAGE.rglob("*.py"))
+    names = Counter(n.name for tree in trees for n in tree.body if isinstance(n, ast.ClassDef))
+    assert [name for name, count in names.items() if count > 1] == []
+
+
+def test_the_architecture_page_names_every_module():
+    page = (PACKAGE.parent / "docs/architecture.md").read_text("utf-8")
+    rows = re.findall(r"^\| `(\S*)/` \|(.*)", page, re.MULTILINE)
+    named = {f"{folder}/{name}" for folder, row in rows for name in re.findall(r"`(\w+)\.py`", row)}
+    modules = {f.relative_to(PACKAGE).with_suffix("").as_posix() for f in PACKAGE.rglob("*/*.py")}
+    assert named == {module for module in modules if not module.endswith("__init__")}

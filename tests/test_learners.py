@@ -14,6 +14,8 @@ from sklearn.preprocessing import OneHotEncoder
 
 import leakbench
 
+pytestmark = pytest.mark.slow
+
 
 def shops(rows=1500, levels=40):
     random = np.random.default_rng(0)

@@ -10,6 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import leakbench
+from leakbench.encoders.borders import cut
 from tests import oracle
 from tests.tables import sales
 
@@ -93,3 +94,21 @@ def test_lightgbms_train_score_is_that_of_predict(target):
     else:
         expected = log_loss(table.y, model.predict_proba(table.X))
         assert ours.train_logloss == pytest.approx(expected, abs=1e-9)
+
+
+@pytest.mark.parametrize("model", ["lightgbm", "catboost", "xgboost", "hist_gb"])
+@pytest.mark.slow
+def test_threads_change_no_result(model):
+    """A lone trial of this size gets all of the jobs' cores as threads."""
+    trees = "max_iter" if model == "hist_gb" else "n_estimators"
+    sweep = (
+        f"data=effects data.rows=24000 data.strength=1 encoder=auto model={model} model.{trees}=15"
+    )
+    one, three = (leakbench.run(f"{sweep} seed=0", jobs=jobs, cache=False) for jobs in (1, 3))
+    assert one.scores.sheet() == three.scores.sheet()
+
+
+def test_borders_number_the_sixteenths():
+    shares = np.array([0, 0.06, 0.07, 0.49, 0.51, 0.93, 0.94, 1])
+    assert cut(shares, 15).tolist() == [0, 0, 1, 7, 8, 14, 15, 15]
+    assert cut(shares, 1).tolist() == [0, 0, 0, 0, 1, 1, 1, 1]

@@ -35,29 +35,30 @@ class Recipe:
     joint: Any = None
     random_state: Any = 0
 
-    def _check(self, prefix: str = "") -> None:
-        values = {field.name: getattr(self, field.name) for field in fields(Recipe)}
-        check_arguments(Recipe, values, prefix)
-        if isinstance(self.cv, str) or not (
-            hasattr(self.cv, "split") or isinstance(self.cv, Iterable)
-        ):
-            Between(2, whole=True).check(prefix + "cv", self.cv)
-        if not (self.random_state is None or hasattr(self.random_state, "randint")):
-            SEED.check(prefix + "random_state", self.random_state)
-        if not isinstance(self.prior, str):
-            Between().check(prefix + "prior", self.prior)
-        elif self.prior not in ("auto", "global"):
-            raise UsageError(f"{prefix}prior must be auto, global or a number, not {self.prior!r}.")
-        if self.joint not in (None, "pairs") and not _is_list_of_combinations(self.joint):
-            raise UsageError(
-                f"{prefix}joint must be 'pairs' or a list of column combinations such as "
-                f"[['a', 'b']], not {self.joint!r}."
-            )
+
+def check_recipe(recipe: Recipe, prefix: str = "") -> None:
+    values = {field.name: getattr(recipe, field.name) for field in fields(Recipe)}
+    check_arguments(Recipe, values, prefix)
+    if isinstance(recipe.cv, str) or not (
+        hasattr(recipe.cv, "split") or isinstance(recipe.cv, Iterable)
+    ):
+        Between(2, whole=True).check(prefix + "cv", recipe.cv)
+    if not (recipe.random_state is None or hasattr(recipe.random_state, "randint")):
+        SEED.check(prefix + "random_state", recipe.random_state)
+    if not isinstance(recipe.prior, str):
+        Between().check(prefix + "prior", recipe.prior)
+    elif recipe.prior not in ("auto", "global"):
+        raise UsageError(f"{prefix}prior must be auto, global or a number, not {recipe.prior!r}.")
+    if recipe.joint not in (None, "pairs") and not _is_list_of_combinations(recipe.joint):
+        raise UsageError(
+            f"{prefix}joint must be 'pairs' or a list of column combinations such as "
+            f"[['a', 'b']], not {recipe.joint!r}."
+        )
 
 
 def in_effect(recipe: Recipe, prefix: str = "") -> dict[str, Any]:
     """The checked settings that decide the result, with the defaults filled in."""
-    recipe._check(prefix)
+    check_recipe(recipe, prefix)
     shrinkage = shrinkage_name(recipe)
     return {
         "scheme": recipe.scheme,

@@ -23,7 +23,13 @@ from leakbench.encoders.encoding import Fit
 from leakbench.encoders.fingerprint import Fingerprint, Format1Fingerprint
 from leakbench.encoders.labels import Labels
 from leakbench.encoders.levels import Levels
-from leakbench.encoders.recipe import Recipe, joint_positions, positions, refuse_unused
+from leakbench.encoders.recipe import (
+    Recipe,
+    check_recipe,
+    joint_positions,
+    positions,
+    refuse_unused,
+)
 from leakbench.encoders.schemes import TrainingRows
 from leakbench.encoders.targets import read_target
 from leakbench.encoders.vocabulary import Vocabulary, comparable
@@ -171,7 +177,7 @@ class TargetEncoder(TransformerMixin, BaseEstimator, Recipe):
         self, table: Any, y: Any, weights: Any, groups: Any, time: Any
     ) -> tuple[Fit, list[Any], list[Levels]]:
         """The fit, all of X's columns, and the levels of those that are encoded."""
-        self._check()
+        check_recipe(self)
         refuse_unused(self)
         if y is None:
             raise UsageError("TargetEncoder requires y to be passed, but the target y is None.")

@@ -9,6 +9,8 @@ from scipy import stats
 
 from tests.tables import sales
 
+pytestmark = pytest.mark.slow
+
 TARGETS = ("sold", "grade", "revenue")
 QUICK = ["model.n_estimators=10", "seed=0,1,2"]
 

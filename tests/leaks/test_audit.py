@@ -28,6 +28,7 @@ def kinds(report, severity="leak"):
 
 
 @pytest.mark.parametrize("name", [name for name in SUBJECTS if "50 honest" not in name])
+@pytest.mark.slow
 def test_each_known_subject_gets_its_finding(name):
     subject, kind = SUBJECTS[name]
     report = audit(subject, seed=100)

@@ -2,6 +2,7 @@ import json
 import os
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from scipy import stats
 
@@ -126,3 +127,16 @@ def test_a_file_that_is_held_open_leaves_the_result_whole(cli, monkeypatch, lock
     assert (done.status, contents("out")) == (2, before)
     assert "in use by another program" in done.err
     assert len(list(Path("results/runs").glob("*/runs.csv"))) == 1
+
+
+def test_loading_a_folder_gives_what_the_run_gave(write):
+    write_moody(write)
+    sweep = "experiment=toy,noise model=identity,moody model.mood=raises encoder=naive seed=0,1,2"
+    with pytest.warns(UserWarning, match="failed"):
+        ran = leakbench.run(sweep, config_dir="mine")
+    loaded = leakbench.load(ran.folder)
+    assert (loaded.failures, loaded.scores.settings) == (ran.failures, ran.scores.settings)
+    for name in ("runs", "summary", "published", "timings"):
+        from_file = pd.read_csv(ran.folder / f"{name}.csv")
+        for result in (ran, loaded):
+            pd.testing.assert_frame_equal(getattr(result, name), from_file, atol=1e-8)

@@ -11,6 +11,7 @@ from leakbench.results.manifest import read_manifest
 ARTICLE = Path(__file__).parents[2] / "results" / "article"
 
 
+@pytest.mark.slow
 def test_the_article_is_reproduced(cli):
     done = cli("reproduce --out out")
     figures = pd.read_csv("out/published.csv")

@@ -58,6 +58,7 @@ def test_own_code_is_fitted_again_and_one_line_says_how_to_opt_in(write, monkeyp
         ("sign = int(open(__file__[:-6] + 'sign.txt').read()[-2:])", ["sign.txt"], "mine/sign.txt"),
     ],
 )
+@pytest.mark.slow
 def test_editing_what_a_plugin_declares_changes_the_next_result(write, setup, depends_on, file):
     write(file, "sign = +1")
     run = own_encoder(write, setup, depends_on)
@@ -67,6 +68,7 @@ def test_editing_what_a_plugin_declares_changes_the_next_result(write, setup, de
 
 
 @pytest.mark.parametrize("depends_on", [["flags/on"], ["flags"]])
+@pytest.mark.slow
 def test_a_declared_file_counts_by_being_there_or_not(write, capsys, depends_on):
     run = own_encoder(write, "sign = -1 if os.path.exists('flags/on') else 1", depends_on)
     flag = write("flags/on", "")
@@ -78,6 +80,7 @@ def test_a_declared_file_counts_by_being_there_or_not(write, capsys, depends_on)
 
 
 @pytest.mark.parametrize("parameters", ["", "seed"])
+@pytest.mark.slow
 def test_a_users_generator_is_asked_again(write, monkeypatch, parameters):
     write("mine/data/own.yaml", "_target_: own.rows")
     write(
@@ -93,6 +96,7 @@ def test_a_users_generator_is_asked_again(write, monkeypatch, parameters):
         assert leakbench.run("data=own seed=0", config_dir="mine").runs.valid_auc.item() == auc
 
 
+@pytest.mark.slow
 def test_own_code_behind_a_librarys_class_counts_as_own(write):
     write("mine/own.py", "def lengths(X): return X.map(len)")
     write(
@@ -149,6 +153,7 @@ def test_a_cache_that_cannot_be_written_is_done_without(cli, write):
     assert "Going on without the cache" in done.err
 
 
+@pytest.mark.slow
 def test_two_runs_share_a_cache_which_can_be_sized_and_cleared(cli, spawn):
     runs = [spawn("leakbench", "run", f"seed=range({n},{n + 300})") for n in (0, 200)]
     assert [run.wait() for run in runs] == [0, 0]

@@ -11,6 +11,8 @@ from distributed import Client
 from tests.conftest import wait_until
 from tests.sweep.plugins import write_moody
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def cluster(spawn, scratch):

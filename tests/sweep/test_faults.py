@@ -10,6 +10,8 @@ import pytest
 from tests.conftest import wait_until
 from tests.sweep.plugins import write_moody
 
+pytestmark = pytest.mark.slow
+
 
 def cached_trials(cli):
     return int(cli("cache").out.split()[0])

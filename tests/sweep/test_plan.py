@@ -160,6 +160,7 @@ def test_a_windows_path_keeps_its_backslashes():
         leakbench.run(r"data=file data.path=C:\my\table.csv data.target=y")
 
 
+@pytest.mark.slow
 def test_a_callers_hydra_app_is_left_as_it_was(write):
     write("conf/app.yaml", "size: 3")
     write(

@@ -51,6 +51,7 @@ def test_configs_inherit_interpolate_and_nest(write):
     assert runs.train_auc[0] == runs.train_auc[1]
 
 
+@pytest.mark.slow
 def test_a_class_from_a_notebook_runs(write):
     write("mine/encoder/length.yaml", "_target_: __main__.Length")
     notebook = """
@@ -86,6 +87,7 @@ def test_a_broken_config_is_named(cli, write, config, message):
 
 @pytest.mark.parametrize("method", ["fit_transform", "fit"])
 @pytest.mark.parametrize(("option", "name"), [("group", "groups"), ("time", "time")])
+@pytest.mark.slow
 def test_an_encoder_that_asks_for_groups_or_time_gets_them(cli, write, method, option, name):
     write("mine/encoder/own.yaml", "_target_: own.Mine\n_leaks_: false")
     write(
@@ -105,3 +107,25 @@ def test_an_encoder_that_asks_for_groups_or_time_gets_them(cli, write, method, o
     assert cli(f"{words} --config-dir mine --out out").status == 0
     printed = subprocess.check_output([sys.executable, "out/pipeline.py"], text=True)
     assert float(printed.split()[-1]) == pytest.approx(pd.read_csv("out/runs.csv").valid_logloss[0])
+
+
+@pytest.mark.slow
+def test_no_guard_depends_on_how_a_path_is_spelled(cli, write):
+    write(
+        "mine/mine.py",
+        """
+        from lightgbm import LGBMClassifier as Trees
+        from leakbench.data.splits import tuning_fold
+        from leakbench.trial.features import Native
+        """,
+    )
+    write("mine/model/trees.yaml", "_target_: mine:Trees")
+    write("mine/encoder/raw.yaml", "_target_: mine.Native")
+    write("mine/split/folds.yaml", "defaults: [tuning, _self_]\n_target_: mine.tuning_fold")
+    done = cli("run encoder=raw model=trees,logistic seed=0 --config-dir mine")
+    assert (done.status, done.out.count("Skipped raw + logistic"), done.out.count("Skipped")) == (
+        0,
+        1,
+        1,
+    )
+    assert "has only 3 folds" in cli("run data=toy split=folds --config-dir mine").err

@@ -109,9 +109,9 @@ def _fitting(
         else:
             from leakbench.sweep.execute.local import LocalWorkers
 
-            # Idle workers hold the code that they imported, and the folder where they started.
-            current = repr([environment.signature(), Path.cwd()])
-            generation = uuid.uuid4().hex if any(map(is_plugin, parts)) else current
+            # Idle workers hold the code that they imported, so they serve while that is current.
+            has_plugins = any(map(is_plugin, parts))
+            generation = uuid.uuid4().hex if has_plugins else repr(environment.signature())
             workers = LocalWorkers(options.jobs, generation)
         yield stack.enter_context(closing(run_trials(trials, workers)))
 

@@ -9,6 +9,7 @@ import warnings
 from collections.abc import Generator, Iterator
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
+from pathlib import Path
 
 from joblib import Parallel, cpu_count, delayed, parallel_config
 
@@ -35,7 +36,7 @@ class LocalWorkers:
                 initargs=(os.getpid(), self._generation),
             )
         try:
-            results = parallel(delayed(run_batch)(*job) for job in jobs)
+            results = parallel(delayed(_run_in)(Path.cwd(), job) for job in jobs)
             for done in results:  # noqa: UP028 - `yield from` would close it before the filter is set
                 yield done
         except BrokenProcessPool as error:
@@ -45,6 +46,11 @@ class LocalWorkers:
             with warnings.catch_warnings(action="ignore"):  # joblib warns of unused results
                 results.close()
             raise
+
+
+def _run_in(folder: Path, job: Job) -> Done:
+    os.chdir(folder)  # a reused worker may have started in another
+    return run_batch(*job)
 
 
 def _start(parent: int, generation: str) -> None:
