@@ -33,6 +33,11 @@ def as_table(X: Any) -> Any:
 def _to_pandas(table: Any) -> pd.DataFrame:
     import pyarrow as pa
 
+    # Polars numbers a dictionary's entries without a sign, which pyarrow takes only from 23 on.
+    for i, field in enumerate(table.schema):
+        if pa.types.is_dictionary(field.type):
+            signed = pa.dictionary(pa.int32(), field.type.value_type, field.type.ordered)
+            table = table.set_column(i, field.name, table[i].cast(signed))
     # A float would round a long id, so integers with gaps stay integers.
     gapped = {column.type for column in table.columns if column.null_count}
     whole = {kind: pd.ArrowDtype(kind) for kind in gapped if pa.types.is_integer(kind)}

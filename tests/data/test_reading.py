@@ -181,7 +181,9 @@ def test_named_categories_keep_their_spelling():
 
 def test_columns_that_never_repeat_are_kept_unless_they_name_the_row():
     days = pd.date_range("2020-01-01", periods=29).strftime("%Y-%m-%d")
-    frame = pd.DataFrame({"day": [*days, "9999-12-31"], "y": [0, 1] * 15})
+    frame = pd.DataFrame(
+        {"day": [*days, "2262-01-01" if pd.__version__ < "3" else "9999-12-31"], "y": [0, 1] * 15}
+    )
     frame["dose"] = ["<0.01", "--5", *(f"{i}.5" for i in range(28))]
     frame["lines_of_code"], frame["userid"] = np.arange(30) ** 2, np.arange(30) * 3
     X = read(frame.to_csv(index=False)).X

@@ -4,6 +4,8 @@ import category_encoders as ce
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
+from packaging.version import Version
 from sklearn import preprocessing
 from sklearn.model_selection import (
     GroupKFold,
@@ -124,6 +126,7 @@ def test_permutations_are_averaged():
     assert encoder.fit_transform(X, y)[:, 0] == pytest.approx(np.mean(expected, axis=0))
 
 
+@pytest.mark.skipif(Version(sklearn.__version__) < Version("1.9"), reason="it takes no folds yet")
 @pytest.mark.parametrize("task", ["binary", "multiclass", "regression"])
 @pytest.mark.parametrize(
     ("smooth", "ours"), [(0.0, {"m": 0}), (3.0, {"m": 3}), ("auto", {"shrinkage": "james_stein"})]

@@ -2,7 +2,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn import preprocessing
-from sklearn.model_selection import KFold
 
 from leakbench import TargetEncoder
 from tests.encoders.test_formulas import SHRINKAGES, draw
@@ -48,6 +47,7 @@ def test_by_default_a_label_reaches_its_row_only_through_shared_constants(task, 
 @pytest.mark.parametrize(("levels", "effect"), [(300, 0.4), (4, 0.1)])
 def test_a_weak_signal_is_inverted_less_often_than_by_scikit_learn(task, levels, effect):
     inverted = []
+    np.random.seed(0)  # for scikit-learn's folds
     for seed in range(100):
         random = np.random.default_rng(seed)
         x = random.integers(0, levels, 1000)
@@ -57,7 +57,7 @@ def test_a_weak_signal_is_inverted_less_often_than_by_scikit_learn(task, levels,
         columns = [
             TargetEncoder().fit_transform(X, y),
             TargetEncoder().fit_transform(X, y, time=np.arange(1000)),
-            preprocessing.TargetEncoder(cv=KFold(5)).fit_transform(X, y),
+            preprocessing.TargetEncoder().fit_transform(X, y),
         ]
         last = y == 2 if task == "multiclass" else y
         inverted.append([np.cov(column[:, -1], last)[0, 1] < -1e-12 for column in columns])
