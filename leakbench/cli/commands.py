@@ -39,7 +39,7 @@ def run_command(arguments: Namespace, experiments: Sequence[str] = (), name: str
 
 
 def rank_command(arguments: Namespace) -> int:
-    from leakbench.rank.run import add_ranking, open_ranking
+    from leakbench.ranking.run import add_ranking, open_ranking
     from leakbench.report.console import say
     from leakbench.report.progress import progress_bar
     from leakbench.report.ranking import show_ranking, show_understanding

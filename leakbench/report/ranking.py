@@ -4,7 +4,7 @@ import math
 
 from leakbench.data.dataset import Dataset
 from leakbench.leaks.order import is_sorted_by_label
-from leakbench.rank.profile import describe_task, giveaways, profile_columns
+from leakbench.ranking.profile import describe_task, giveaways, profile_columns
 from leakbench.report.charts import title
 from leakbench.report.console import number, say, show_table
 from leakbench.results import Ranking, Standing

@@ -10,7 +10,7 @@ from leakbench._utils.introspection import parameters
 from leakbench.data import splits
 from leakbench.data.dataset import Dataset
 from leakbench.encoders import Recipe
-from leakbench.rank.code import Code, Speller
+from leakbench.ranking.code import Code, Speller
 from leakbench.trial import Setting, models
 from leakbench.trial.component import Call
 from leakbench.trial.features import Drop, Native

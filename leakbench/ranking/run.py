@@ -10,9 +10,9 @@ import numpy as np
 from leakbench._utils.errors import UsageError
 from leakbench.data.dataset import Dataset
 from leakbench.data.frames import text_frame
-from leakbench.rank.pipeline import pipeline_code
-from leakbench.rank.profile import describe_task
-from leakbench.rank.verdicts import rank
+from leakbench.ranking.pipeline import pipeline_code
+from leakbench.ranking.profile import describe_task
+from leakbench.ranking.verdicts import rank
 from leakbench.results import Result
 from leakbench.results.folder import add_files
 from leakbench.results.manifest import read_manifest
