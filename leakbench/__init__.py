@@ -5,22 +5,24 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from leakbench._utils.errors import UsageError
-    from leakbench.api import run
+    from leakbench.analysis.compare import compare
+    from leakbench.api import inspect, rank, run
+    from leakbench.data.generated import Generated
     from leakbench.data.sources import read_table
     from leakbench.encoders.transformer import LeakWarning, TargetEncoder
     from leakbench.leaks.audit import assert_no_leak, audit
-    from leakbench.results.compare import compare
     from leakbench.results.loading import load
     from leakbench.trial.steps import EncodeCategories, Standardize
 
 # Each name loads on first use, so that none pays for another's libraries.
 _NAMES = {
     "_utils.errors": "UsageError",
-    "api": "run",
+    "api": "inspect rank run",
+    "data.generated": "Generated",
     "data.sources": "read_table",
     "encoders.transformer": "LeakWarning TargetEncoder",
     "leaks.audit": "assert_no_leak audit",
-    "results.compare": "compare",
+    "analysis.compare": "compare",
     "results.loading": "load",
     "trial.steps": "EncodeCategories Standardize",
 }

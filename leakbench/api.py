@@ -1,42 +1,129 @@
 """The commands, for Python."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
+from leakbench._utils.errors import UsageError
 from leakbench.report.progress import progress_bar
 from leakbench.results import Result
 from leakbench.sweep.execute.execution import RunOptions
+from leakbench.sweep.plan.live import Live
 from leakbench.sweep.plan.overrides import as_words
 from leakbench.sweep.sweep import open_sweep
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 PathName = str | PathLike[str]
+Named = Mapping[str, object] | None
 
 
 def run(
     overrides: str | Sequence[str] = (),
     *,
+    data: Any = None,
+    target: str | None = None,
+    encoders: Named = None,
+    models: Named = None,
     out: PathName | None = None,
     jobs: int | None = None,
     cache: bool = True,
     config_dir: PathName | None = None,
     dask: str | None = None,
+    fail_fast: bool = False,
+    **reading: Any,
 ) -> Result:
     """Run a sweep, as `leakbench run` does, and write its result folder.
+
+    `data` is a DataFrame or a file, read with `target` and the options of `read_table`. `encoders`
+    and `models` name your own objects, of which each trial gets a copy.
 
     Bad input raises `UsageError`. A failed trial does not: it is in `Result.failures`, and a
     warning says so.
     """
     words = [word for word in as_words(overrides) if word not in ("-m", "--multirun")]
-    folder, configs = (None if name is None else Path(name) for name in (out, config_dir))
-    options = RunOptions(folder, jobs, cache, configs, dask)
-    with open_sweep(words, options) as sweep, progress_bar() as progress:
+    options = RunOptions(_path(out), jobs, cache, _path(config_dir), dask, fail_fast)
+    literals, live = _given(data, target, reading, encoders, models)
+    with open_sweep(words, options, (), literals, live) as sweep, progress_bar() as progress:
         sweep.check_out()
-        result = sweep.run(["run", *words], progress)
+        for note in (
+            note for table in sweep.tables.values() for note in table.notes if data is not None
+        ):
+            progress.note(note)
+        return _with_warnings(sweep.run(["run", *words], progress))
+
+
+def rank(
+    data: Any,
+    target: str,
+    overrides: str | Sequence[str] = (),
+    *,
+    encoders: Named = None,
+    models: Named = None,
+    out: PathName | None = None,
+    jobs: int | None = None,
+    cache: bool = True,
+    config_dir: PathName | None = None,
+    **reading: Any,
+) -> Result:
+    """Rank encoders on a DataFrame or a file, as `leakbench rank` does. See `Result.ranking`."""
+    from leakbench.ranking.run import RANKING_FILES, add_ranking, open_ranking
+    from leakbench.report.ranking import show_understanding
+
+    words, options = as_words(overrides), RunOptions(_path(out), jobs, cache, _path(config_dir))
+    literals, live = _given(data, target, reading, encoders, models)
+    with open_ranking(literals, words, options, live) as (sweep, table):
+        sweep.check_out(RANKING_FILES)
+        show_understanding(table, sweep.plan.entries[0])
+        with progress_bar() as progress:
+            result = _with_warnings(sweep.run(["rank", *words], progress))
+        return add_ranking(sweep, result, table) if len(result.scores) else result
+
+
+def inspect(
+    overrides: str | Sequence[str] = (),
+    *,
+    data: Any = None,
+    target: str | None = None,
+    encoders: Named = None,
+    models: Named = None,
+    config_dir: PathName | None = None,
+    **reading: Any,
+) -> "pd.DataFrame":
+    """One trial's rows: each one's side, levels, label, encoded values and prediction."""
+    from leakbench.sweep.inspection import inspect_trial
+
+    literals, live = _given(data, target, reading, encoders, models)
+    options = RunOptions(config_dir=_path(config_dir))
+    return inspect_trial(as_words(overrides), options, literals, live).rows
+
+
+def _given(
+    data: Any, target: str | None, reading: dict[str, Any], encoders: Named, models: Named
+) -> tuple[dict[str, Any], Live]:
+    """The overrides and the objects that stand for a caller's own table, encoders and models."""
+    if data is None and reading:
+        raise TypeError(f"Unexpected keyword argument {next(iter(reading))!r} without data.")
+    if (data is None) != (target is None):
+        raise UsageError("Give both data and target, the name of its column to predict.")
+    given = {"target": target, **reading}
+    literals = {f"data.{key}": value for key, value in given.items() if value is not None}
+    if isinstance(data, str | PathLike):
+        literals, data = literals | {"data": "file", "data.path": str(data)}, None
+    return literals, Live(data, encoders or {}, models or {})
+
+
+def _with_warnings(result: Result) -> Result:
     notes = [f"Skipped {pair}: {reason}." for pair, reason in result.skipped.items()]
     if result.failures:
         notes.append(f"{len(result.failures)} trials failed. The first: {result.failures[0].cause}")
     for note in notes:
-        warnings.warn(note, stacklevel=2)
+        warnings.warn(note, stacklevel=3)
     return result
+
+
+def _path(name: PathName | None) -> Path | None:
+    return None if name is None else Path(name)

@@ -7,7 +7,10 @@ from graphlib import TopologicalSorter
 from pathlib import Path
 
 PACKAGE = Path(__file__).parents[1] / "leakbench"
-LAYERS = "__main__ cli __init__ api report ranking leaks sweep published results trial data encoders _utils"
+LAYERS = (
+    "__main__ cli __init__ api report ranking leaks sweep published analysis results trial data "
+    "encoders _utils"
+)
 
 
 def imports():

@@ -104,14 +104,18 @@ def checked(kind: Callable[..., _T], values: Any, where: str) -> _T:
     return kind(**values)
 
 
-def with_floats(target: Callable[..., Any], arguments: Mapping[str, Any]) -> dict[str, Any]:
-    """Whole numbers as floats where any number may stand, so that m=1 and m=1.0 are one setting."""
+def with_number_types(target: Callable[..., Any], arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """Each number in its parameter's type, so that m=1 is m=1.0, and rows: 1e4 is whole."""
     hints = _hints(target)
 
-    def is_real(name: str) -> bool:
-        return get_origin(hints.get(name)) is Annotated and not get_args(hints[name])[1].whole
+    def typed(name: str, value: Any) -> Any:
+        if get_origin(hints.get(name)) is not Annotated or type(value) not in (int, float):
+            return value
+        if get_args(hints[name])[1].whole:
+            return int(value) if value % 1 == 0 else value
+        return float(value)
 
-    return {k: float(v) if type(v) is int and is_real(k) else v for k, v in arguments.items()}
+    return {name: typed(name, value) for name, value in arguments.items()}
 
 
 @cache

@@ -2,6 +2,8 @@
 
 import random
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 
@@ -20,3 +22,14 @@ def seed_global_generators(seed: int) -> None:
     """Makes a user's code repeatable even where it takes no seed."""
     random.seed(seed)
     np.random.seed(seed)
+
+
+@contextmanager
+def global_generators_kept() -> Iterator[None]:
+    """What is seeded or drawn within leaves the caller's own random numbers as they were."""
+    states = random.getstate(), np.random.get_state()
+    try:
+        yield
+    finally:
+        random.setstate(states[0])
+        np.random.set_state(states[1])

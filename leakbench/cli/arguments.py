@@ -54,8 +54,20 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
             allow_abbrev=False,
         )
 
-    _add_sweep(command("reproduce", "reproduce the article's tables", "'seed=range(8,24)'"))
+    reproduce = command("reproduce", "reproduce the article's tables, or a result folder", "[DIR]")
+    _add_sweep(reproduce)
     _add_sweep(command("run", "run any sweep", "data.cardinality=10,1000 encoder=naive,kfold"))
+    inspect = command(
+        "inspect", "show one trial, row by row", "encoder=naive --out rows.csv --report"
+    )
+    inspect.add_argument(
+        "overrides", nargs="*", metavar="OVERRIDE", help="key=value, one value each"
+    )
+    inspect.add_argument(
+        "--out", type=_path, metavar="FILE", help="write every row to this CSV file"
+    )
+    inspect.add_argument("--report", action="store_true", help="write a page that shows the leak")
+    _add_config_dir(inspect)
     rank = command("rank", "rank the encoders on your own table", "sales.csv --target sold")
     rank.add_argument("path", metavar="FILE", help="CSV, TSV (compressed too), Parquet or xlsx")
     _add_reading(rank, required=True)
@@ -63,26 +75,37 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
     rank.add_argument("--time", metavar="COLUMN", help="validate on later rows than the training")
     _add_sweep(rank)
     _add_audit(command("audit", "test an encoder or pipeline for leaks", "features.py:encode"))
-    _add_compare(command("compare", "show what moved between two results", "results/article new"))
+    _add_compare(
+        command("compare", "show what moved between results, or within one", "results/article new")
+    )
+    example = "out --rows data.cardinality --cols encoder --metric valid_auc --format latex"
+    _add_table(command("table", "pivot results into a table for a paper", example))
+    example = "out --x data.cardinality --hue encoder --metric valid_auc --out figure.pdf"
+    _add_plot(command("plot", "draw results as a figure", example))
     report = command("report", "write a result folder's report.html and figures")
     report.add_argument("folder", type=Path, metavar="DIR")
     cache = command("cache", "show the cache's size, or clear it")
     cache.add_argument("action", nargs="?", choices=["size", "clear"], default="size")
-    _add_config_dir(command("list", "list the experiments, data, splits, encoders and models"))
+    _add_config_dir(
+        command("list", "list the experiments, data, splits, encoders, models and metrics")
+    )
     return parser, subparsers.choices
 
 
 def _add_sweep(parser: _Parser) -> None:
     add = parser.add_argument
     add("overrides", nargs="*", metavar="OVERRIDE", help="key=value, in Hydra's grammar")
-    add("--out", type=_folder, metavar="DIR", help="result folder (default: new, in results/runs)")
+    add("--out", type=_path, metavar="DIR", help="result folder (default: new, in results/runs)")
     add("--jobs", type=int, metavar="N", help="cores to use (default: all)")
     add("--no-cache", action="store_true", help="neither read nor write the cache")
     add("--dry-run", action="store_true", help="show the trials and their config, and stop")
     _add_config_dir(parser)
     add("--dask", metavar="ADDRESS", help="run on the Dask cluster with this scheduler")
     add("--report", action="store_true", help="end by writing report.html")
-    add("-m", "--multirun", action="store_true", help="ignored: every run may sweep")
+    add("--fail-fast", action="store_true", help="stop at the first trial that fails")
+    add("-c", "--cfg", choices=["job"], help="as in Hydra: print the composed config, and stop")
+    add("--resolve", action="store_true", help="as in Hydra; --cfg always resolves")
+    add("-m", "--multirun", action="store_true", help="as in Hydra; every run may sweep")
 
 
 def _add_reading(parser: _Parser, required: bool) -> None:
@@ -110,16 +133,52 @@ def _add_audit(parser: _Parser) -> None:
 
 def _add_compare(parser: _Parser) -> None:
     add = parser.add_argument
-    add("a", type=Path, metavar="A", help="a result folder, or a runs.csv")
-    add("b", type=Path, metavar="B", help="another; differences are B - A")
+    add("results", nargs="+", metavar="RESULT", help="a folder, or any CSV that leakbench wrote")
+    add("--baseline", action="append", metavar="KEY=VALUE", help="compare within one result")
+    add("--metric", metavar="M", help="compare only these, such as valid_auc")
+    add("--shared", action="store_true", help="leave out what only one side has")
     add("--tolerance", type=float, default=1e-6, help="what a score may move (default: 1e-6)")
     add("--test", action="store_true", help="ask whether the means moved, not each trial")
     add("--format", choices=["table", "markdown", "csv"], default="table")
 
 
-def _folder(text: str) -> Path:
+def _add_selection(parser: _Parser) -> None:
+    add = parser.add_argument
+    add("results", nargs="+", metavar="DIR", help="a result folder, or a runs.csv")
+    add("--metric", metavar="M", help="such as valid_auc, or train_auc,valid_auc")
+    add("--where", action="append", metavar="KEY=VALUE", help="use only these settings")
+
+
+def _add_table(parser: _Parser) -> None:
+    _add_selection(parser)
+    add = parser.add_argument
+    add("--rows", metavar="KEY", help="what names a row; any other key that varies joins it")
+    add("--cols", metavar="KEY", help="what names a column (default: encoder)")
+    add("--format", choices=["table", "markdown", "latex", "csv"], default="table")
+    add(
+        "--digits",
+        type=int,
+        choices=range(11),
+        default=3,
+        metavar="N",
+        help="decimals (default: 3)",
+    )
+    add("--best", choices=["highest", "lowest"], help="for a metric that does not say which")
+    add("--ranks", action="store_true", help="mean ranks and wins over the data sets, with tests")
+
+
+def _add_plot(parser: _Parser) -> None:
+    _add_selection(parser)
+    add = parser.add_argument
+    add("--x", metavar="KEY", help="the axis (default: the swept number)")
+    add("--hue", metavar="KEY", help="a colour for each of its values")
+    add("--facet", metavar="KEY", help="a panel for each of its values")
+    add("--out", type=_path, required=True, metavar="FIGURE", help="a .pdf, .svg or .png file")
+
+
+def _path(text: str) -> Path:
     if not text:  # as from an unset shell variable; Path would make it the working folder
-        raise argparse.ArgumentTypeError("the folder's name is empty")
+        raise argparse.ArgumentTypeError("the name is empty")
     return Path(text)
 
 

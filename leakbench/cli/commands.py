@@ -1,57 +1,137 @@
-"""One function a command. Each imports what it needs, so that none waits for another's."""
+"""The commands that run something. Each imports what it needs, so that none waits for another's."""
 
 import json
+import os
 from argparse import Namespace
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
+
+from leakbench._utils.errors import UsageError
 
 if TYPE_CHECKING:
     from leakbench.results import Result
     from leakbench.sweep.execute.execution import RunOptions
+    from leakbench.sweep.sweep import Sweep
 
 REPORT_FILES = ("report.html", "figures/*.png")  # a figure takes any name that is free
+_RUNNING = ("out", "jobs", "config_dir", "dask", "fail_fast", "multirun")
 _READING = ("target", "categorical", "numeric", "drop", "task", "above", "decimal", "dates")
 
 
 def reproduce_command(arguments: Namespace) -> int:
     from leakbench.sweep.sweep import ARTICLE
 
-    return run_command(arguments, ARTICLE, "article")
+    words = arguments.overrides
+    folders = [w for w in words if ("=" not in w and not w.startswith("~")) or os.path.isdir(w)]  # noqa: PTH112
+    if len(folders) > 1:
+        raise UsageError(f"reproduce takes one folder, not {' and '.join(folders)}.")
+    if not folders:
+        return run_command(arguments, ARTICLE, "article")
+    return _rerun(arguments, folders[0], [word for word in words if word not in folders])
+
+
+def _rerun(arguments: Namespace, folder: str, overrides: list[str]) -> int:
+    from leakbench.analysis.compare import compare
+    from leakbench.report.comparison import show_comparison
+    from leakbench.report.console import say
+    from leakbench.report.sweep import show_ending
+    from leakbench.results.loading import load
+    from leakbench.sweep.rerun import open_rerun
+
+    old = load(folder)
+    with open_rerun(old, overrides, _options(arguments)) as (sweep, changes):
+        for line in changes:
+            say(line, "yellow", stderr=True)
+        if not (result := _run(sweep, arguments, "again")):
+            return 0
+    show_ending(result)
+    if not len(result.scores):
+        return 1
+    if arguments.report:
+        _report(result)
+    comparison = compare(old, result)
+    moved = comparison.differences.query("status != ''")
+    if len(moved):
+        show_comparison(replace(comparison, differences=moved), "table")
+    else:
+        say("\n".join([*comparison.notes, comparison.verdict]))
+    return 0 if comparison.same else 1
 
 
 def run_command(arguments: Namespace, experiments: Sequence[str] = (), name: str = "") -> int:
-    from leakbench.report.progress import progress_bar
-    from leakbench.report.sweep import show_plan, show_reading_notes, show_result
+    from leakbench.report.sweep import show_result
     from leakbench.sweep.sweep import open_sweep
 
     with open_sweep(arguments.overrides, _options(arguments), experiments) as sweep:
-        if arguments.dry_run:
-            show_plan(sweep)
+        if not (result := _run(sweep, arguments, name)):
             return 0
-        sweep.check_out(REPORT_FILES if arguments.report else ())
-        show_reading_notes(sweep)
-        with progress_bar() as progress:
-            result = sweep.run(arguments.words, progress, name)
     show_result(result)
     if arguments.report and len(result.scores):
         _report(result)
     return 0 if result.ok else 1
 
 
+def _run(sweep: "Sweep", arguments: Namespace, name: str) -> "Result | None":
+    """None where the sweep was only to be shown."""
+    from leakbench.report.progress import progress_bar
+    from leakbench.report.sweep import show_config, show_plan, show_reading_notes
+
+    if arguments.cfg or arguments.dry_run:
+        (show_config if arguments.cfg else show_plan)(sweep)
+        return None
+    sweep.check_out(REPORT_FILES if arguments.report else ())
+    show_reading_notes(sweep)
+    with progress_bar() as progress:
+        return sweep.run(arguments.words, progress, name)
+
+
+def inspect_command(arguments: Namespace) -> int:
+    from leakbench.report.console import say
+    from leakbench.report.formats import show_grid
+    from leakbench.report.inspection import inspection_page, means_by_label
+    from leakbench.results.cells import csv_text
+    from leakbench.results.folder import new_folder, write_lone_file
+    from leakbench.sweep.execute.execution import RunOptions
+    from leakbench.sweep.inspection import inspect_trial
+
+    if arguments.out and arguments.out.suffix.lower() != ".csv":
+        raise UsageError(f"--out names a CSV file, such as rows.csv, not {arguments.out}.")
+    found = inspect_trial(arguments.overrides, RunOptions(config_dir=arguments.config_dir))
+    out, rows = arguments.out or new_folder("inspect") / "rows.csv", found.rows
+    if out.exists() and any(map(out.samefile, found.inputs)):
+        raise UsageError(f"{out} is an input of this trial. Name another file.")
+    text = csv_text(list(rows), zip(*(values.tolist() for _, values in rows.items()), strict=True))
+    write_lone_file(out, text, b"side,row,")
+    say(found.title, "bold")
+    show_grid(means_by_label(found), "table")
+    say(f"Rows: {out}")
+    if arguments.report:
+        write_lone_file(
+            page := out.with_suffix(".html"), inspection_page(found), b"Inside one trial"
+        )
+        say(f"Report: {page}")
+    return 0
+
+
 def rank_command(arguments: Namespace) -> int:
-    from leakbench.ranking.run import add_ranking, open_ranking
+    from leakbench.ranking.run import RANKING_FILES, add_ranking, open_ranking
     from leakbench.report.console import say
     from leakbench.report.progress import progress_bar
     from leakbench.report.ranking import show_ranking, show_understanding
-    from leakbench.report.sweep import show_ending, show_plan
+    from leakbench.report.sweep import show_config, show_ending, show_plan
 
-    reading = {name: getattr(arguments, name) for name in ("path", *_READING, "group", "time")}
+    given = {name: getattr(arguments, name) for name in ("path", *_READING, "group", "time")}
+    reading = {f"data.{name}": value for name, value in given.items() if value is not None}
     with open_ranking(reading, arguments.overrides, _options(arguments)) as (sweep, data):
+        if arguments.cfg:
+            show_config(sweep)
+            return 0
         show_understanding(data, sweep.plan.entries[0])
         if arguments.dry_run:
             show_plan(sweep)
             return 0
-        sweep.check_out([*REPORT_FILES, "ranking.csv", "pipeline.py"])
+        sweep.check_out([*REPORT_FILES, *RANKING_FILES])
         with progress_bar() as progress:
             result = sweep.run(arguments.words, progress)
         if not len(result.scores):
@@ -77,22 +157,6 @@ def audit_command(arguments: Namespace) -> int:
         report = audit(subject, **rows, threshold=arguments.threshold, seed=arguments.seed)
     say(json.dumps(report.to_dict(), indent=1) if arguments.json else report)
     return 1 if report.leaks else 0
-
-
-def compare_command(arguments: Namespace) -> int:
-    from leakbench.report.comparison import show_comparison
-    from leakbench.results.compare import compare
-
-    comparison = compare(arguments.a, arguments.b, arguments.tolerance, arguments.test)
-    show_comparison(comparison, arguments.format)
-    return 0 if comparison.same else 1
-
-
-def report_command(arguments: Namespace) -> int:
-    from leakbench.results.loading import load
-
-    _report(load(arguments.folder))
-    return 0
 
 
 def cache_command(arguments: Namespace) -> int:
@@ -127,6 +191,5 @@ def _report(result: "Result") -> None:
 def _options(arguments: Namespace) -> "RunOptions":
     from leakbench.sweep.execute.execution import RunOptions
 
-    return RunOptions(
-        arguments.out, arguments.jobs, not arguments.no_cache, arguments.config_dir, arguments.dask
-    )
+    given = {name: getattr(arguments, name) for name in _RUNNING}
+    return RunOptions(cache=not arguments.no_cache, **given)

@@ -24,7 +24,9 @@ def main(words: list[str] | None = None) -> int:
     stdout.reconfigure(errors="backslashreplace")
     try:
         arguments = parse(sys.argv[1:] if words is None else words)
-        commands = import_module("leakbench.cli.commands")
+        reads_results = arguments.command in ("compare", "table", "plot", "report")
+        module = "results" if reads_results else "commands"
+        commands = import_module(f"leakbench.cli.{module}")
         return getattr(commands, f"{arguments.command}_command")(arguments)
     except BrokenPipeError:  # as in `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -12,18 +12,6 @@ from leakbench.encoders.targets import read_target
 MISSING = "(missing)"
 
 
-def from_generator(output: Any) -> Dataset:
-    """A user's generator returns `(X, y)`, or one DataFrame with the label in column `y`."""
-    if isinstance(output, pd.DataFrame) and "y" in output:
-        return from_frame(output.drop(columns="y"), output["y"])
-    if isinstance(output, tuple) and len(output) == 2:
-        return from_frame(pd.DataFrame(output[0]), output[1])
-    raise UsageError(
-        "A generator must return (X, y), or a DataFrame with the label in a column named y; "
-        f"this one returned a {type(output).__name__}."
-    )
-
-
 def from_frame(X: pd.DataFrame, y: Any, task: str = "auto") -> Dataset:
     """Number columns are numeric, and all others are categorical."""
     labels, found_task, classes = read_target(y, task)

@@ -85,6 +85,47 @@ def pair(
     return Dataset(_coin(random, chance), columns, truth={"bayes": chance})
 
 
+def drift(
+    rows: Rows,
+    cardinality: Annotated[int, Between(1, 1_000_000, whole=True)],
+    effect: Annotated[float, Between(0)],
+    periods: Annotated[int, Between(2, 1_000, whole=True)],
+    change: Annotated[float, Between(0, 1)],
+    strength: Annotated[float, Between()],
+    seed: int,
+) -> Dataset:
+    """Level effects that wander: each period, the share `change` of their variance is new."""
+    random = legacy_random(seed)
+    codes, x = random.randint(0, cardinality, rows), random.randn(rows)
+    time, shift = np.arange(rows) * periods // rows, np.empty(rows)
+    effects = random.randn(cardinality)
+    for now in np.split(np.arange(rows), time.searchsorted(np.arange(1, periods))):
+        shift[now] = effects[codes[now]]
+        effects = np.sqrt(1 - change) * effects + np.sqrt(change) * random.randn(cardinality)
+    chance = _sigmoid(effect * shift + strength * x)
+    columns = {"cat": _column(codes, cardinality)}
+    return Dataset(_coin(random, chance), columns, {"x": x}, time=time, truth={"bayes": chance})
+
+
+def grouped(
+    rows: Rows,
+    cardinality: Annotated[int, Between(1, MAX_ROWS, whole=True)],
+    effect: Annotated[float, Between(0)],
+    groups: Annotated[int, Between(2, MAX_ROWS, whole=True)],
+    hidden: Annotated[float, Between(0)],
+    strength: Annotated[float, Between()],
+    seed: int,
+) -> Dataset:
+    """Like visits of patients: a group's rows share a level, and an effect that no column shows."""
+    random = legacy_random(seed)
+    group, x = random.randint(0, groups, rows).astype(np.intp), random.randn(rows)
+    codes = random.randint(0, cardinality, groups)[group]
+    shift = effect * random.randn(cardinality)[codes] + hidden * random.randn(groups)[group]
+    chance = _sigmoid(shift + strength * x)
+    columns = {"cat": _column(codes, cardinality)}
+    return Dataset(_coin(random, chance), columns, {"x": x}, groups=group, truth={"bayes": chance})
+
+
 def _intercept(logits: Floats, share: float) -> float:
     """What to add to the log odds for this share of positives, by bisection."""
     low, high = -40 - logits.max(), 40 - logits.min()

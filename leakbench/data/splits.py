@@ -37,7 +37,9 @@ def sorted_by_label(data: Dataset, test_size: Share, seed: int) -> Split:
 def by_group(data: Dataset, test_size: Share, seed: int) -> Split:
     """A share of the groups validates: those of scikit-learn's `GroupShuffleSplit`."""
     if data.groups is None:
-        raise UsageError("split=group needs a group column: name it with data.group.")
+        raise UsageError(
+            "split=group needs groups: name a column with data.group, or generate them."
+        )
     groups = Levels.ranked(data.groups)
     held_out = groups.size - training_size(groups.size, test_size)
     validates = np.isin(groups.codes, legacy_random(seed).permutation(groups.size)[:held_out])
@@ -50,7 +52,7 @@ def by_time(data: Dataset, origins: Folds, seed: int) -> Split:
     All earlier rows train. Rows of one moment stay together.
     """
     if data.time is None:
-        raise UsageError("split=time needs a time column: name it with data.time.")
+        raise UsageError("split=time needs a time: name a column with data.time, or generate one.")
     moments = Levels.ranked(data.time)
     if moments.size <= origins:
         raise UsageError(

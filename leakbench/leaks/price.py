@@ -32,7 +32,7 @@ def price(subject: Subject, case: Case, random: np.random.Generator) -> Price:
 
     def score(train: Features, valid: Features) -> float:
         prediction = fit_model(_LEARNER, train, seed=0, threads=1).predict(valid)
-        return metrics.score(case.task, valid.rows.y, prediction)[metric]
+        return metrics.usual(valid.rows.y, prediction)[metric]
 
     def score_subject(labels_of: Any) -> float:
         outputs = subject.encode(*case.halves(labels_of), case.target, seed=0)

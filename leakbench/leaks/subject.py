@@ -1,18 +1,16 @@
 """The thing under audit, as one black box from two tables to two outputs."""
 
 import inspect
-import random
 import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from leakbench._utils.errors import UsageError
-from leakbench._utils.seeding import seed_global_generators
+from leakbench._utils.seeding import global_generators_kept, seed_global_generators
 from leakbench._utils.tracebacks import cause_of
 from leakbench.leaks.output import Returned, read_output
 from leakbench.trial.transformers import fit_and_encode
@@ -43,7 +41,8 @@ class Subject:
     ) -> tuple[Returned, Returned]:
         """Both tables hold the target. The subject gets copies, and is itself never fitted."""
         names = None
-        with running("run"), _seeded(seed):
+        with running("run"), global_generators_kept():
+            seed_global_generators(seed)  # for a subject that has no seed of its own
             if self.sees_validation_labels:
                 returned = self._subject(train.copy(), valid.copy())
             else:
@@ -104,15 +103,3 @@ def running(action: str) -> Iterator[None]:
             yield
     except (Exception, SystemExit) as error:
         raise SubjectError(f"The subject could not be {action}: {cause_of(error)}") from error
-
-
-@contextmanager
-def _seeded(seed: int) -> Iterator[None]:
-    """A subject without a seed of its own gives a repeatable audit all the same."""
-    states = random.getstate(), np.random.get_state()
-    seed_global_generators(seed)
-    try:
-        yield
-    finally:
-        random.setstate(states[0])
-        np.random.set_state(states[1])

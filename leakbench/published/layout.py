@@ -19,6 +19,7 @@ def arrange(
     by_setting = source.layout == "settings"
     keys = _row_keys(arms, runs, figures)
     estimates = {figure.metric: runs.estimate(figure.metric) for figure in figures}
+    margins = {metric: found.margin() for metric, found in estimates.items()}
     published = {(figure.setting, figure.metric): figure for figure in figures}
     rows: dict[tuple[str, ...], dict[str, Cell]] = {}
     for setting, arm in arms.items():
@@ -29,10 +30,10 @@ def arrange(
         for metric, found in estimates.items():
             name = f"{arm} {metric.removesuffix('_auc')}" if by_setting else metric
             figure = published.get((setting, metric))
-            mean, stderr = float(found.mean[setting]), float(found.stderr[setting])
+            mean, margin = float(found.mean[setting]), float(margins[metric][setting])
             printed = figure.printed(figure.published) if figure else ""
             verdict = figure.verdict if figure and not figure.why_not_judged else ""
-            cells[name] = Cell(mean, stderr, source.digits_of(metric), printed, verdict)
+            cells[name] = Cell(mean, margin, source.digits_of(metric), printed, verdict)
     labels = [key.rpartition(".")[2] for key in keys]
     return PublishedTable(source.title, labels if by_setting else ["method", *labels], rows)
 

@@ -1,6 +1,6 @@
 """Tie an experiment's published figures to the settings that were run."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -44,7 +44,7 @@ def _values(
 
 def against_published(
     sources: dict[str, Publication],
-    expected: list[tuple[Entry, Figure]],
+    expected: Sequence[tuple[Entry, Figure]],
     entries: list[Entry],
     runs: Runs,
     tables: dict[str, Dataset],
@@ -99,11 +99,9 @@ def _with_relative_loss(sources: dict[str, Publication], entries: list[Entry], r
     }
     if not bases:
         return runs
-    percent, means = np.full(len(runs), np.nan), runs.estimate("valid_logloss").mean
-    for i, entry in enumerate(entries):
-        if (base := bases.get(others(entry))) is not None:
-            changes = runs.paired_changes("valid_logloss", i, base)
-            percent[runs.setting == i] = 100 * changes / means[base]
+    base = np.array([bases.get(others(entry), -1) for entry in entries])
+    means = runs.estimate("valid_logloss").mean[base]
+    percent = 100 * runs.paired_changes("valid_logloss", base) / means[runs.setting]
     return replace(runs, scores=runs.scores | {"logloss_percent": percent})
 
 

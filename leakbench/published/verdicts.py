@@ -11,7 +11,7 @@ from leakbench.results.statistics import Estimate, holm
 
 CLOSE = 0.01
 CLOSE_IN_STDERRS = 0.5  # twice what CatBoost's means were seen to move between processors
-ALPHA = 0.01
+STRICT_ALPHA = 0.01
 MIN_SEEDS = 3
 
 
@@ -31,7 +31,7 @@ def judge(figures: Sequence[Figure], runs: Runs) -> list[Figure]:
             p_values[i] = _p_value(figure, len(seeds), len(figure.seeds))
     for i, p_value in enumerate(holm(p_values)):
         if not np.isnan(p_value):
-            verdict = Verdict.DIFFERS if p_value < ALPHA else Verdict.CONSISTENT
+            verdict = Verdict.DIFFERS if p_value < STRICT_ALPHA else Verdict.CONSISTENT
             judged[i] = replace(judged[i], verdict=verdict)
     return judged
 

@@ -14,6 +14,12 @@ from leakbench.ranking.code import Code, Speller
 from leakbench.trial import Setting, models
 from leakbench.trial.component import Call
 from leakbench.trial.features import Drop, Native
+from leakbench.trial.trial import as_the_encoder_sees
+
+
+def can_be_written(setting: Setting) -> bool:
+    """`identity` is no estimator, and no program can import an object from a notebook."""
+    return not (setting.model.is_builtin or setting.model.shipped or setting.encoder.shipped)
 
 
 def pipeline_code(setting: Setting, data: Dataset, seed: int, folders: list[str]) -> str:
@@ -35,7 +41,7 @@ class _Program(Speller):
 
     def text(self) -> str:
         body = [
-            f"table = {self.call('leakbench.read_table', **self._setting.data.params)}",
+            self._reading(),
             "X, y = table.X, table.y"
             + "  # y counts into table.classes" * bool(self._data.classes),
             *(_NUMBERED if self._is_native else ()),
@@ -49,6 +55,13 @@ class _Program(Speller):
             *self._score(),
         ]
         return "\n".join([*sorted(self.imports), "", *body, ""])
+
+    def _reading(self) -> str:
+        options = self._setting.data.params
+        if "path" in options:
+            return f"table = {self.call('leakbench.read_table', **options)}"
+        code = self.call("leakbench.read_table", Code("frame"), **options)
+        return f"# Set `frame` to your DataFrame first.\ntable = {code}"
 
     def _split(self) -> str:
         split, time = self._setting.split, self._data.time
@@ -112,7 +125,8 @@ class _Program(Speller):
         rows = "X.iloc[train], y.iloc[train]"
         if self._is_prior:
             return [f"pipeline.fit({rows})"]
-        names = [name for name in ("groups", "time") if getattr(self._data, name) is not None]
+        seen = as_the_encoder_sees(self._setting, self._data)
+        names = [name for name in ("groups", "time") if getattr(seen, name) is not None]
         if self._encoder.is_builtin and self._encoder.params.get("scheme") == "holdout":
             rows += "".join(f", {name}=table.{name}[train]" for name in names)
             return [

@@ -42,7 +42,7 @@ def giveaways(data: Dataset) -> dict[str, tuple[str, float]]:
     for name, levels in columns.items():
         guess = Fit(Recipe(m=0.01), [levels], labels, rows).training_values()
         guess = guess if data.task == "multiclass" else guess[:, 0]
-        score = metrics.score(data.task, data.y, guess)[metric]
+        score = metrics.usual(data.y, guess)[metric]
         if metric == "r2" and name in data.numeric:  # bins blur a long tail
             score = max(score, _squared_correlation(data.numeric[name], data.y))
         if score >= _ALMOST_PERFECT[metric]:

@@ -10,16 +10,19 @@ import numpy as np
 from leakbench._utils.errors import UsageError
 from leakbench.data.dataset import Dataset
 from leakbench.data.frames import text_frame
-from leakbench.ranking.pipeline import pipeline_code
+from leakbench.ranking.pipeline import can_be_written, pipeline_code
 from leakbench.ranking.profile import describe_task
 from leakbench.ranking.verdicts import rank
 from leakbench.results import Result
 from leakbench.results.folder import add_files
 from leakbench.results.manifest import read_manifest
 from leakbench.sweep.execute.execution import RunOptions
+from leakbench.sweep.plan.live import Live
+from leakbench.sweep.plan.tables import FRAME
 from leakbench.sweep.sweep import Sweep, open_sweep
 from leakbench.trial import Component
 
+RANKING_FILES = ("ranking.csv", "pipeline.py")
 MIN_ROWS = 20
 _ROWS_TO_AUDIT = 20_000
 _MANY = 20  # folds or permutations, past which a scheme drifts toward leave-one-out
@@ -27,14 +30,17 @@ _MANY = 20  # folds or permutations, past which a scheme drifts toward leave-one
 
 @contextmanager
 def open_ranking(
-    reading: dict[str, Any], overrides: Sequence[str], options: RunOptions
+    given: dict[str, Any], overrides: Sequence[str], options: RunOptions, live: Live | None = None
 ) -> Iterator[tuple[Sweep, Dataset]]:
-    """`reading` holds the parameters of `data=file`."""
-    given = {f"data.{key}": value for key, value in reading.items() if value is not None}
-    with open_sweep(overrides, options, ["rank"], given) as sweep:
+    """`given` holds the parameters of the data, under their override names."""
+    with open_sweep(overrides, options, ["rank"], given, live) as sweep:
         names = {entry.setting.data.name for entry in sweep.plan.entries}
-        if names != {"file"} or len(sweep.tables) > 1:
+        if names not in ({"file"}, {FRAME}) or len(sweep.tables) > 1:
             raise UsageError("rank reads one table in one way. To sweep it, use run data=file.")
+        if "default" not in (metric.name for metric in sweep.plan.entries[0].setting.metrics):
+            raise UsageError(
+                "rank needs the usual metrics. Add yours to them: metric=default,brier"
+            )
         (data,) = sweep.tables.values()
         if len(data) < MIN_ROWS:
             raise UsageError(
@@ -55,7 +61,7 @@ def add_ranking(sweep: Sweep, result: Result, data: Dataset) -> Result:
     leaky = [leaks[entry.setting.encoder.identity] for entry in entries]
     ranking, winner = rank(result.scores, result.times.estimate("seconds").mean, leaky)
     files = {"ranking.csv": ranking.sheet().csv()}
-    if winner is not None and not (best := entries[winner]).setting.model.is_builtin:
+    if winner is not None and can_be_written((best := entries[winner]).setting):
         folders = sweep.plugins.folders_for(best.setting.parts.values())
         files["pipeline.py"] = pipeline_code(best.setting, data, best.seeds[0], folders)
     reading = [describe_task(data), *data.notes]

@@ -9,9 +9,7 @@ from leakbench._utils.arrays import Floats
 from leakbench._utils.errors import UsageError
 from leakbench.results import Ranking, Standing
 from leakbench.results.runs import Runs, label, varying
-from leakbench.results.statistics import estimate
-
-ALPHA = 0.05
+from leakbench.results.statistics import ALPHA
 
 
 def rank(runs: Runs, seconds: Floats, leaky: Sequence[bool]) -> tuple[Ranking, int | None]:
@@ -50,10 +48,9 @@ def _difference(
     """Paired by split, with the interval widened for their overlap and for the comparisons."""
     if setting == base:
         return 0.0, math.nan, math.nan
-    changes = runs.paired_changes(metric, setting, base)
-    found = estimate(changes, np.zeros(len(changes), np.intp), 1, runs.overlap[setting])
+    found, _ = runs.against(metric, np.full(len(runs.settings), base))
     low, high = found.interval(ALPHA / comparisons)
-    return float(found.mean[0]), float(low[0]), float(high[0])
+    return float(found.mean[setting]), float(low[setting]), float(high[setting])
 
 
 def _verdict(change: tuple[float, float, float]) -> str:

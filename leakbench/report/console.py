@@ -83,9 +83,9 @@ def number(value: float, digits: int = 3, sign: str = "") -> str:
     return f"{value:{sign}.{max(0, digits - max(0, len(str(int(abs(value)))) - 2))}f}"
 
 
-def with_error(mean: float, stderr: float, digits: int = 3) -> str:
+def with_margin(mean: float, margin: float, digits: int = 3) -> str:
     text = number(mean, digits)
-    if math.isnan(stderr):
+    if math.isnan(margin):
         return text
     decimals = len(text.partition(".")[2])
-    return f"{text} ±{stderr:.1e}" if "e" in text else f"{text} ±{stderr:.{decimals}f}"
+    return f"{text} ±{margin:.1e}" if "e" in text else f"{text} ±{margin:.{decimals}f}"

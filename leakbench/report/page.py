@@ -2,99 +2,139 @@
 
 import base64
 import math
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 from jinja2 import Environment, PackageLoader
 from markupsafe import Markup
+from matplotlib.figure import Figure
 
-from leakbench.report.charts import choose_charts, title, with_overfit
+from leakbench.analysis.pivot import pivot
+from leakbench.analysis.selection import select
+from leakbench.report.charts import report_charts, title
 from leakbench.report.console import number, visible
-from leakbench.report.plots import Plotter, draw_differences
-from leakbench.report.summary import summary_sheet
-from leakbench.results import Figure, Result, Sheet
+from leakbench.report.figures import saved, style
+from leakbench.report.formats import Grid
+from leakbench.report.plots import Published, draw_chart, draw_differences
+from leakbench.report.summary import published_grid, summary_grid, tally
+from leakbench.report.tables import pivot_grid
+from leakbench.results import Result, Runs, Verdict
 from leakbench.results.folder import add_files, check_writable, free_name
-from leakbench.results.runs import Runs, describe, key_columns, varying
+from leakbench.results.runs import describe, grouped, key_columns, varying
 
 MAX_TABLE_ROWS = 500
+_MOST_LEADING = 200  # settings; past that, one table is no answer
 
 
-class _Image(NamedTuple):
+class Image(NamedTuple):
     slug: str
     about: str
-    svg: bytes
+    inches: float
     png: bytes
+    source: str
 
-    @property
-    def source(self) -> str:
-        return f"data:image/svg+xml;base64,{base64.b64encode(self.svg).decode()}"
+    @classmethod
+    def of(cls, slug: str, about: str, figure: Figure) -> "Image":
+        png, svg = saved(figure, "png"), base64.b64encode(saved(figure, "svg")).decode()
+        return cls(slug, about, figure.get_figwidth(), png, f"data:image/svg+xml;base64,{svg}")
 
 
 class _Section(NamedTuple):
     name: str
-    images: list[_Image]
+    images: list[Image]
     notes: list[str]
-    summary: tuple[Sheet, int]
-    verdicts: tuple[Sheet, int]
-    """A table, and how many of its columns name a row."""
+    summary: Grid
+
+
+def render(template: str, **values: object) -> str:
+    templates = Environment(
+        loader=PackageLoader("leakbench.report"),
+        autoescape=True,
+        trim_blocks=True,
+        finalize=lambda value: value if isinstance(value, Markup) else visible(value),
+    )
+    templates.globals["verdicts"] = list(Verdict)
+    return templates.get_template(template).render(values)
 
 
 def write_report(result: Result) -> Path:
     """Write report.html into the result's folder, and each figure into figures/."""
     check_writable(result.folder)
-    runs = with_overfit(result.scores)
-    published = [f for f in result.figures if not math.isnan(f.reproduced)]
-    plotter = Plotter(runs, {(f.setting, f.metric): f.published for f in published})
-    names = dict.fromkeys(setting.get("experiment", "") for setting in runs.settings)
-    sections = [_section(name, runs, plotter, published) for name in names]
-    standings, differences = None, []
-    if ranking := result.ranking:
-        header, rows = ranking.sheet()
-        standings = Sheet(
-            header, [[c if isinstance(c, str) else number(c, 4) for c in r] for r in rows]
+    runs, ranking = result.scores, result.ranking
+    published = {(frozenset(f.keys.items()), f.metric): f.published for f in result.figures}
+    names, group = grouped(runs.settings, ["experiment"])
+    parts = (runs.only(np.flatnonzero(group == i).tolist()) for i in range(len(names)))
+    with style():
+        sections = [_section(part, result.headline, published) for part in parts]
+        differences = (
+            [
+                Image.of(
+                    "ranking",
+                    f"Differences under {name}",
+                    draw_differences(own, title(ranking.loss)),
+                )
+                for name, own in ranking.by_learner().items()
+            ]
+            if ranking
+            else []
         )
-        differences = [
-            _Image(
-                "ranking", f"Differences under {name}", *draw_differences(own, title(ranking.loss))
-            )
-            for name, own in ranking.by_learner().items()
-        ]
 
     files: dict[str, str | bytes] = {}
     for image in (*differences, *(image for section in sections for image in section.images)):
         files[free_name(result.folder, f"figures/{image.slug}.png", files)] = image.png
-    templates = Environment(
-        loader=PackageLoader("leakbench.report", "."),
-        autoescape=True,
-        trim_blocks=True,
-        finalize=lambda value: value if isinstance(value, Markup) else visible(value),
-    )
-    files["report.html"] = templates.get_template("page.html").render(
-        result=result, sections=sections, ranking=standings, differences=differences
+    answer = ranking.notes if ranking else [tally(result.figures)] if result.figures else []
+    files["report.html"] = render(
+        "report.html",
+        result=result,
+        answer=answer,
+        leading=list(_leading(result)),
+        differences=differences,
+        sections=sections,
     )
     add_files(result.folder, files)
     return result.folder / "report.html"
 
 
-def _section(name: str, runs: Runs, plotter: Plotter, published: list[Figure]) -> _Section:
-    places = [i for i, keys in enumerate(runs.settings) if keys.get("experiment", "") == name]
-    charts, notes = choose_charts(runs, places)
-    images = [_Image(c.slug, f"{c.heading} {c.subtitle}", *plotter.draw(c)) for c in charts]
-    settings = [runs.settings[i] for i in places]
-    shared = [k for k in key_columns(settings)[1:] if len({s.get(k) for s in settings}) == 1]
-    more = " summary.csv has the rest." if len(places) > MAX_TABLE_ROWS else ""
-    notes.append(f"Mean ± standard error, with {describe(settings[0], shared)}.{more}")
-    summary = summary_sheet(runs, places, runs.metrics, MAX_TABLE_ROWS)
-    return _Section(
-        name, images, notes, summary, _verdicts([f for f in published if f.setting in places])
-    )
+def _leading(result: Result) -> Iterator[tuple[str, Grid]]:
+    """The tables that answer what the sweep asked, each with its title."""
+    if result.ranking:
+        header, rows = result.ranking.sheet()
+        texts = [[c if isinstance(c, str) else number(c, 4) for c in row] for row in rows]
+        yield "", Grid(header, texts, 2)
+    elif result.tables:
+        for table in result.tables.values():
+            yield table.title, published_grid(table, MAX_TABLE_ROWS)
+    elif figures := [f for f in result.figures if not math.isnan(f.reproduced)]:
+        # A result of format 1 holds its figures, but not their layout.
+        keys = varying([figure.keys for figure in figures])
+        texts = [
+            [f.keys.get(key, "") for key in keys]
+            + [f.metric, f.printed(f.published), number(f.reproduced, 4), f.verdict]
+            for f in figures
+        ]
+        yield (
+            "",
+            Grid([*keys, "metric", "published", "reproduced", "verdict"], texts, len(keys) + 1),
+        )
+    elif 0 < len(result.scores.settings) <= _MOST_LEADING:
+        selection = select([result])
+        main = selection.metrics(None)[0].partition("_")[2]
+        for side, name in (("valid", "Validation"), ("train", "Train")):
+            if not np.isnan(result.scores.values(f"{side}_{main}")).all():
+                means = pivot(selection, None, None, f"{side}_{main}")
+                yield f"{name} {title(main)}", pivot_grid(means)
+                return
 
 
-def _verdicts(figures: list[Figure]) -> tuple[Sheet, int]:
-    keys = varying([figure.keys for figure in figures])
-    rows = [
-        [f.keys.get(key, "") for key in keys]
-        + [f.metric, f.printed(f.published), number(f.reproduced, 4), f.verdict]
-        for f in figures
+def _section(runs: Runs, headline: list[str], published: Published) -> _Section:
+    charts, notes = report_charts(runs, headline)
+    images = [
+        Image.of(c.slug, f"{c.heading} {c.subtitle}", draw_chart(c, published)) for c in charts
     ]
-    return Sheet([*keys, "metric", "published", "reproduced", "verdict"], rows), len(keys) + 1
+    first, keys = runs.settings[0], key_columns(runs.settings)[1:]
+    shared = [k for k in keys if all(s.get(k) == first.get(k) for s in runs.settings)]
+    notes.append(f"With {describe(first, shared)}:")
+    summary = summary_grid(runs, runs.metrics, MAX_TABLE_ROWS)
+    return _Section(first.get("experiment", ""), images, notes, summary)

@@ -1,207 +1,194 @@
-"""Draw a chart, as SVG for the page and as PNG for anywhere else."""
+"""Draw a chart, or a ranking's differences. Call these within `style()`."""
 
-import io
-import textwrap
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cache
+import math
+from collections.abc import Mapping
 from typing import Any
 
-import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.font_manager import get_font_names
 from matplotlib.lines import Line2D
 from matplotlib.ticker import NullLocator
 
-from leakbench._utils.arrays import Array
+from leakbench._utils.arrays import Array, Ints
 from leakbench.report.charts import MAX_DOT_ROWS, Chart
 from leakbench.report.console import visible
-from leakbench.results import Runs, Standing
+from leakbench.report.figures import COLOURS, shortened
+from leakbench.results import Standing
+from leakbench.results.runs import grouped, label, values_of
 from leakbench.results.theory import expected_train_auc
 
-Published = dict[tuple[int | None, str], float]
-"""By setting and metric."""
+Published = Mapping[tuple[frozenset[tuple[str, str]], str], float]
+"""By a setting's keys and a metric."""
 
-# Okabe and Ito's colours, which stay apart for the colour-blind, and three more.
-COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00"]
-COLOURS += ["#56B4E9", "#332288", "#882255", "#999933", "#555555"]
-_CJK_FONTS = ["Noto Sans CJK JP", "Hiragino Sans", "PingFang SC", "Yu Gothic", "Microsoft YaHei"]
 _MAX_POINTS = 1_000
-
-
-@contextmanager
-def style() -> Iterator[None]:
-    fonts = ["DejaVu Sans", *(font for font in _CJK_FONTS if font in get_font_names())]
-    settings: Any = {
-        "font.family": [*fonts, "sans-serif"],
-        "text.parse_math": False,  # a $ in a user's text is a dollar
-        "svg.fonttype": "none",  # the browser has fonts for every script
-        "svg.hashsalt": "leakbench",
-        "axes.spines.top": False,
-        "axes.spines.right": False,
-        "axes.grid": True,
-        "grid.color": "#ececec",
-        "axes.axisbelow": True,
-        "axes.titlesize": 11,
-        "legend.frameon": False,
-        "legend.fontsize": 9,
-    }
-    with matplotlib.rc_context(settings), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        yield
-
-
-def images(figure: Figure) -> tuple[bytes, bytes]:
-    svg, png = io.BytesIO(), io.BytesIO()
-    figure.savefig(png, format="png", dpi=130)
-    figure.set_layout_engine("none")  # laid out once
-    figure.savefig(svg, format="svg", metadata={"Date": None})
-    return svg.getvalue(), png.getvalue()
-
-
-class Plotter:
-    def __init__(self, runs: Runs, published: Published) -> None:
-        self._runs, self._published = runs, published
-        self._estimate = cache(runs.estimate)
-        self._interval = cache(lambda metric: self._estimate(metric).interval())
-
-    def draw(self, chart: Chart) -> tuple[bytes, bytes]:
-        with style():
-            rows = len(chart.series)
-            height = 3.7 + 0.11 * rows if chart.x else 1.9 + 0.36 * rows
-            figure = Figure((5.2, height), layout="constrained")
-            axes = figure.add_subplot()
-            handles = self._lines(axes, chart) if chart.x else self._dots(axes, chart)
-            handles += self._references(axes, chart)
-            subtitle = textwrap.wrap(visible(chart.subtitle), 54, max_lines=2)
-            figure.suptitle("\n".join([chart.heading, *subtitle]), fontsize=11)
-            if handles:
-                labels = [str(handle.get_label()) for handle in handles]
-                columns = 2 if max(map(len, labels)) > 18 else 3
-                figure.legend(handles, labels, loc="outside lower center", ncols=columns)
-            return images(figure)
-
-    def _lines(self, axes: Axes, chart: Chart) -> list[Line2D]:
-        key, settings = chart.x or "", self._runs.settings
-        handles, ticks = [], set()
-        for colour, (name, members) in zip(COLOURS, chart.series.items(), strict=False):
-            handles.append(Line2D([], [], color=colour, label=_shortened(name)))
-            swept = sorted((float(settings[i][key]), i) for i in members if key in settings[i])
-            ticks |= {x for x, _ in swept}
-            for metric in chart.metrics:
-                look = _look(metric, chart, colour)
-                mean, (low, high) = self._estimate(metric).mean, self._interval(metric)
-                for i in (i for i in members if key not in settings[i]):
-                    axes.axhline(mean[i], color=colour, linestyle=look["linestyle"])
-                x, places = np.array([x for x, _ in swept]), [i for _, i in swept]
-                if len(places) > 30:
-                    look["marker"] = ""
-                axes.fill_between(x, low[places], high[places], color=colour, alpha=0.15, lw=0)
-                axes.plot(x, mean[places], **look)
-                self._details(axes, x, places, metric, colour, across=False)
-        _scale(axes, sorted(ticks))
-        axes.set(xlabel=visible(key), ylabel=chart.measure)
-        return handles + _side_handles(chart)
-
-    def _dots(self, axes: Axes, chart: Chart) -> list[Line2D]:
-        places = [members[0] for members in chart.series.values()]
-        handles = []
-        for number, metric in enumerate(chart.metrics):
-            colour = COLOURS[metric.startswith("train")]
-            look: dict[str, Any] = _look(metric, chart, colour) | {"linestyle": ""}
-            y = np.arange(len(places)) + 0.3 * (number - (len(chart.metrics) - 1) / 2)
-            low, high = self._interval(metric)
-            axes.hlines(y, low[places], high[places], color=colour)
-            side = "train" if metric.startswith("train") else "validation"
-            handles += axes.plot(self._estimate(metric).mean[places], y, label=side, **look)
-            self._details(axes, y, places, metric, colour, across=True)
-        axes.set_yticks(range(len(places)), [_shortened(name, 26) for name in chart.series])
-        axes.set(xlabel=chart.measure, ylim=(len(places) - 0.5, -0.5))
-        axes.locator_params(axis="x", nbins=6)
-        return handles if len(handles) > 1 else []
-
-    def _details(
-        self, axes: Axes, at: Array, places: list[int], metric: str, colour: str, across: bool
-    ) -> None:
-        """Each seed's score, and the published figures."""
-        runs, order = self._runs, -1 if across else 1
-        position = np.full(len(runs.settings), np.nan)
-        position[places] = at
-        trials = np.flatnonzero(np.isin(runs.setting, places))
-        trials = trials[:: 1 + len(trials) // _MAX_POINTS]
-        points = (position[runs.setting[trials]], runs.values(metric)[trials])
-        axes.plot(*points[::order], ".", color=colour, alpha=0.25, markersize=4, markeredgewidth=0)
-        for i in (i for i in places if (i, metric) in self._published):
-            axes.plot(*(position[i], self._published[i, metric])[::order], **_PUBLISHED)
-        for i, value in self._expected(places, metric).items():
-            axes.plot(*(position[i], value)[::order], **_EXPECTED)
-
-    def _expected(self, places: list[int], metric: str) -> dict[int, float]:
-        if metric != "train_auc" or len(places) > 100:
-            return {}
-        found = {i: expected_train_auc(self._runs.settings[i]) for i in places}
-        return {i: value for i, value in found.items() if value is not None}
-
-    def _references(self, axes: Axes, chart: Chart) -> list[Line2D]:
-        rule = axes.axhline if chart.x else axes.axvline
-        places = [i for members in chart.series.values() for i in members]
-        handles = []
-        if chart.metrics[0].startswith("gap"):
-            rule(0, color="#888888", linewidth=1)
-        elif chart.metrics[0].endswith("auc"):
-            handles.append(rule(0.5, color="#888888", linewidth=1, label="chance"))
-        if "valid_auc" in chart.metrics:
-            best = self._estimate("valid_bayes_auc").mean[places]
-            if np.ptp(best) < 0.002:  # false for NaN
-                handles.append(rule(best.mean(), color="black", linestyle=":", label="Bayes AUC"))
-        if any((i, metric) in self._published for i in places for metric in chart.metrics):
-            handles.append(Line2D([], [], label="published", **_PUBLISHED))
-        if any(self._expected(places, metric) for metric in chart.metrics):
-            handles.append(Line2D([], [], label="formula", **_EXPECTED))
-        return handles
-
-
-def draw_differences(standings: list[Standing], measure: str) -> tuple[bytes, bytes]:
-    """A ranking's paired differences. The leaky encoders would dwarf the rest, and are left out."""
-    safe = [standing for standing in standings if standing.verdict != "leaks"][:MAX_DOT_ROWS]
-    with style():
-        figure = Figure((5.2, 1.4 + 0.36 * len(safe)), layout="constrained")
-        axes, y = figure.add_subplot(), np.arange(len(safe))
-        axes.axvline(0, color="#888888", linewidth=1)
-        axes.hlines(y, [s.ci_low for s in safe], [s.ci_high for s in safe], color=COLOURS[0])
-        axes.plot([s.difference for s in safe], y, "o", color=COLOURS[0])
-        axes.set_yticks(y, [_shortened(s.encoder) for s in safe])
-        axes.set(xlabel=f"validation {measure} above the best", ylim=(len(safe), -1))
-        axes.locator_params(axis="x", nbins=5)
-        figure.suptitle(f"Safe encoders under {_shortened(standings[0].learner)}", fontsize=11)
-        return images(figure)
-
-
 _PUBLISHED: dict[str, Any] = {"marker": "x", "color": "black", "linestyle": "", "zorder": 5}
-
-
 _EXPECTED: dict[str, Any] = _PUBLISHED | {"marker": "_", "markersize": 16}
 
 
-def _look(metric: str, chart: Chart, colour: str) -> dict[str, Any]:
-    hollow = metric.startswith("train") and len(chart.metrics) > 1
-    return {
-        "color": colour,
-        "marker": "o",
-        "linestyle": "--" if hollow else "-",
-        "markerfacecolor": "white" if hollow else colour,
-        "zorder": 3,
-    }
+def draw_chart(chart: Chart, published: Published | None = None) -> Figure:
+    return _Drawing(chart, published or {}).figure()
 
 
-def _side_handles(chart: Chart) -> list[Line2D]:
-    if len(chart.metrics) == 1:
-        return []
-    names = zip(chart.metrics, ("train", "validation"), strict=True)
-    return [Line2D([], [], label=name, **_look(metric, chart, "#555555")) for metric, name in names]
+class _Drawing:
+    def __init__(self, chart: Chart, published: Published) -> None:
+        self._chart, self._runs, self._published = chart, chart.runs, published
+        self._has_lines, self._legend = chart.has_lines, dict[str, Line2D]()
+        settings = chart.runs.settings
+        self._estimates = {metric: chart.runs.estimate(metric) for metric in chart.metrics}
+        self._series, self._colour = self._labels(chart.hue)
+        if self._has_lines:
+            self._at = np.array([float(text or "nan") for (text,) in values_of(settings, chart.x)])
+        else:
+            self._rows, rows = self._labels(chart.x)
+            self._at = 1.0 * rows
+
+    def figure(self) -> Figure:
+        panels, chart = self._panels(), self._chart
+        across = len(panels) if len(panels) <= 3 else min(math.ceil(len(panels) ** 0.5), 4)
+        down, dots = math.ceil(len(panels) / across), 1 + 0.4 * (len(self._series) - 1)
+        height = 2.7 if self._has_lines else 0.8 + 0.36 * len(self._rows) * dots
+        width = 5.2 if across == 1 else 1 + 2.9 * across
+        figure = Figure(
+            (width, 1.1 + 0.08 * len(self._series) + height * down), layout="constrained"
+        )
+        # Scores on different data do not belong on one scale.
+        is_one_scale = "data" not in chart.facet and "data.path" not in chart.facet
+        shared: dict[str, Any] = {
+            "sharex": self._has_lines or is_one_scale,
+            "sharey": not self._has_lines or is_one_scale,
+        }
+        grid = figure.subplots(down, across, squeeze=False, **shared).ravel()
+        for axes, (name, places) in zip(grid, panels.items(), strict=False):
+            self._panel(axes, places)
+            axes.set_title(shortened(name, 34) if len(panels) > 1 else "", fontsize=10)
+        for i, axes in enumerate(grid):
+            axes.set_visible(i < len(panels))
+            self._label_axes(axes, is_left=i % across == 0, is_bottom=i + across >= len(panels))
+        heading = [chart.heading, *filter(None, [shortened(chart.subtitle, 54)])]
+        figure.suptitle("\n".join(map(visible, heading)), fontsize=11)
+        if self._legend:
+            columns = (2 if max(map(len, self._legend)) > 18 else 3) + across - 1
+            handles, labels = list(self._legend.values()), list(self._legend)
+            figure.legend(handles, labels, loc="outside lower center", ncols=columns)
+        return figure
+
+    def _labels(self, keys: list[str]) -> tuple[list[str], Ints]:
+        values, group = grouped(self._runs.settings, keys)
+        named = ({k: v for k, v in zip(keys, own, strict=True) if v} for own in values)
+        return [label(setting, keys) if setting else "" for setting in named], group
+
+    def _panels(self) -> dict[str, Ints]:
+        """Settings that lack the panels' parameter are a reference in each."""
+        names, group = self._labels(self._chart.facet)
+        everywhere = group == names.index("") if "" in names else np.zeros(len(group), bool)
+        panels = {n: np.flatnonzero((group == i) | everywhere) for i, n in enumerate(names) if n}
+        return panels or {"": np.arange(len(group))}
+
+    def _panel(self, axes: Axes, places: Ints) -> None:
+        metrics = self._chart.metrics
+        lanes = [(series, metric) for series in range(len(self._series)) for metric in metrics]
+        for lane, (series, metric) in enumerate(lanes):
+            own = places[self._colour[places] == series]
+            look, found = self._look(series, metric), self._estimates[metric]
+            mean, margin, colour = found.mean, found.margin(), look["color"]
+            if self._has_lines:
+                for i in own[np.isnan(self._at[own])]:
+                    axes.axhline(mean[i], color=colour, linestyle=look["linestyle"])
+                own = own[np.argsort(self._at[own])][: np.count_nonzero(~np.isnan(self._at[own]))]
+                at, low, high = self._at[own], (mean - margin)[own], (mean + margin)[own]
+                axes.fill_between(at, low, high, color=colour, alpha=0.15, lw=0)
+                look["marker"] = "" if len(own) > 30 else "o"
+                axes.plot(at, mean[own], **look)
+            else:
+                at = self._at[own] + (lane - (len(lanes) - 1) / 2) * 0.6 / len(lanes)
+                axes.hlines(at, (mean - margin)[own], (mean + margin)[own], color=colour)
+                axes.plot(mean[own], at, **look)
+            self._details(axes, at, own, metric, colour)
+        self._references(axes, places)
+
+    def _look(self, series: int, metric: str) -> dict[str, Any]:
+        """The first of two metrics is hollow and dashed. Without a hue, it has its own colour."""
+        metrics, has_hue = self._chart.metrics, len(self._series) > 1
+        is_hollow = len(metrics) > 1 and metric == metrics[0]
+        colour = COLOURS[series if has_hue else is_hollow]
+        line = ("--" if is_hollow else "-") if self._has_lines else ""
+        look: dict[str, Any] = {"color": colour, "marker": "o", "linestyle": line, "zorder": 3}
+        look["markerfacecolor"] = "white" if is_hollow else colour
+        if has_hue:
+            self._legend[shortened(self._series[series] or "default")] = Line2D(
+                [], [], color=colour
+            )
+        if len(metrics) > 1 and series == len(self._series) - 1:
+            grey: dict[str, Any] = {
+                "color": "#555555",
+                "markerfacecolor": "white" if is_hollow else "#555555",
+            }
+            side, _, name = metric.replace("valid_", "validation_").partition("_")
+            is_one_measure = "," not in self._chart.measure
+            self._legend[side if is_one_measure else visible(f"{side} {name}")] = Line2D(
+                [], [], **look | (grey if has_hue else {})
+            )
+        return look
+
+    def _details(self, axes: Axes, at: Array, places: Ints, metric: str, colour: str) -> None:
+        """Each seed's score, the published figures, and what a formula expects."""
+        runs, order = self._runs, 1 if self._has_lines else -1
+        position = np.full(len(runs.settings), np.nan)
+        position[places] = at
+        trials = np.flatnonzero(~np.isnan(position[runs.setting]))
+        trials = trials[:: 1 + len(trials) // _MAX_POINTS]
+        points = (position[runs.setting[trials]], runs.values(metric)[trials])
+        axes.plot(*points[::order], ".", color=colour, alpha=0.25, markersize=4, markeredgewidth=0)
+        for i in places if len(places) <= 100 and self._chart.has_references else ():
+            setting = runs.settings[i]
+            published = self._published.get((frozenset(setting.items()), metric))
+            expected = expected_train_auc(setting) if metric == "train_auc" else None
+            for name, value, look in (
+                ("published", published, _PUBLISHED),
+                ("formula", expected, _EXPECTED),
+            ):
+                if value is not None:
+                    (self._legend[name],) = axes.plot(*(position[i], value)[::order], **look)
+
+    def _references(self, axes: Axes, places: Ints) -> None:
+        rule, metrics = axes.axhline if self._has_lines else axes.axvline, self._chart.metrics
+        if metrics[0].startswith("gap"):
+            rule(0, color="#888888", linewidth=1)
+        elif metrics[0].endswith("_auc") and self._chart.has_references:
+            self._legend["chance"] = rule(0.5, color="#888888", linewidth=1)
+        if "valid_auc" in metrics and self._chart.has_references:
+            best = self._runs.estimate("valid_bayes_auc").mean[places]
+            if np.ptp(best) < 0.002:  # false for NaN
+                self._legend["Bayes AUC"] = rule(best.mean(), color="black", linestyle=":")
+
+    def _label_axes(self, axes: Axes, is_left: bool, is_bottom: bool) -> None:
+        measure = visible(self._chart.measure)
+        axes.tick_params(labelbottom=is_bottom or not self._has_lines)
+        if self._has_lines:
+            _scale(axes, np.unique(self._at[~np.isnan(self._at)]).tolist())
+            axes.set(xlabel=visible(self._chart.x[0]) * is_bottom, ylabel=measure * is_left)
+        else:
+            axes.set_yticks(
+                range(len(self._rows)), [shortened(n or "default", 26) for n in self._rows]
+            )
+            axes.set(xlabel=measure * is_bottom, ylim=(len(self._rows) - 0.5, -0.5))
+            axes.locator_params(axis="x", nbins=5)
+
+
+def draw_differences(standings: list[Standing], measure: str) -> Figure:
+    """A ranking's paired differences. The leaky encoders would dwarf the rest, and are left out."""
+    safe = [standing for standing in standings if standing.verdict != "leaks"][:MAX_DOT_ROWS]
+    figure = Figure((5.2, 1.4 + 0.36 * len(safe)), layout="constrained")
+    axes, y = figure.add_subplot(), np.arange(len(safe))
+    axes.axvline(0, color="#888888", linewidth=1)
+    axes.hlines(y, [s.ci_low for s in safe], [s.ci_high for s in safe], color=COLOURS[0])
+    axes.plot([s.difference for s in safe], y, "o", color=COLOURS[0])
+    axes.set_yticks(y, [shortened(s.encoder) for s in safe])
+    axes.set(xlabel=f"validation {measure} above the best", ylim=(len(safe), -1))
+    axes.locator_params(axis="x", nbins=5)
+    figure.suptitle(f"Safe encoders under {shortened(standings[0].learner)}", fontsize=11)
+    return figure
 
 
 def _scale(axes: Axes, ticks: list[float]) -> None:
@@ -213,10 +200,6 @@ def _scale(axes: Axes, ticks: list[float]) -> None:
             axes.set_xscale("log")
         else:
             axes.set_xscale("symlog", linthresh=positive[0])
-    if len(ticks) <= 10:
+    if len(ticks) <= 8:
         axes.set_xticks(ticks, [f"{tick:,.10g}" for tick in ticks])
         axes.xaxis.set_minor_locator(NullLocator())
-
-
-def _shortened(text: str, width: int = 28) -> str:
-    return textwrap.fill(visible(text), width, max_lines=2, placeholder="…")

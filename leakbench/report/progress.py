@@ -1,5 +1,6 @@
 """A sweep's progress, on standard error."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -15,14 +16,17 @@ def progress_bar() -> Iterator[Progress]:
     console, tenths = Console(stderr=True), set[int]()
 
     def log(done: int, total: int) -> None:
-        if 10 * done // total not in tenths:
+        if console.is_jupyter:  # rich's own bar would need ipywidgets
+            bar = ("█" * (30 * done // total)).ljust(30, "·")
+            print(f"\r{bar} {done}/{total} trials", end="\n" * (done == total), file=sys.stderr)
+        elif 10 * done // total not in tenths:
             tenths.add(10 * done // total)
             console.file.write(f"{done}/{total} trials\n")
 
     def note(text: str) -> None:
         console.print(plain(text, "yellow"), soft_wrap=not console.is_terminal)
 
-    if not console.is_terminal:
+    if console.is_jupyter or not console.is_terminal:
         yield Progress(log, note)
         return
     from rich import progress as bars

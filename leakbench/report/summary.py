@@ -1,23 +1,69 @@
-"""A sweep's means as a table of text, for the terminal and the page alike."""
+"""A sweep's means and published figures as grids of text, for the terminal and the page alike."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from leakbench.report.console import with_error
-from leakbench.results import Sheet
-from leakbench.results.runs import Runs, varying
+from leakbench._utils.wording import counted
+from leakbench.report.console import with_margin
+from leakbench.report.formats import Grid
+from leakbench.results import Cell, Figure, PublishedTable, Runs, Verdict
+from leakbench.results.runs import varying
+
+INTERVALS = "± is a 95% interval over seeds."
 
 
-def summary_sheet(
-    runs: Runs, places: list[int], metrics: Iterable[str], most: int
-) -> tuple[Sheet, int]:
-    """The first `most` of these settings, and how many columns name a row."""
-    keys = varying([runs.settings[i] for i in places])
-    found = {m: e for m in metrics if not np.isnan((e := runs.estimate(m)).mean[places]).all()}
+def short_names(keys: Sequence[str]) -> list[str]:
+    """Parameters without their group, where that leaves no doubt."""
+    short = [key.partition(".")[2] or key for key in keys]
+    return [name if short.count(name) == 1 else key for name, key in zip(short, keys, strict=True)]
+
+
+def summary_grid(runs: Runs, metrics: Iterable[str], most: int) -> Grid:
+    keys = varying(runs.settings)
+    estimates = {metric: runs.estimate(metric) for metric in metrics}
+    found = {m: (e.mean, e.margin()) for m, e in estimates.items() if not np.isnan(e.mean).all()}
     rows = [
-        [*(runs.settings[i].get(key, "") for key in keys), str(runs.counts[i])]
-        + [with_error(e.mean[i], e.stderr[i]) for e in found.values()]
-        for i in places[:most]
+        [*(setting.get(key, "") for key in keys), str(runs.counts[i])]
+        + [with_margin(mean[i], margin[i]) for mean, margin in found.values()]
+        for i, setting in enumerate(runs.settings[:most])
     ]
-    return Sheet([*keys, "n", *found], rows), len(keys)
+    more = [f"summary.csv has {len(runs.settings) - most:,} more settings."]
+    return Grid(
+        [*short_names(keys), "n", *found], rows, len(keys), more * (len(runs.settings) > most)
+    )
+
+
+def published_grid(table: PublishedTable, most: int) -> Grid:
+    """In the source's layout, with each published figure, the reproduced one and the verdict."""
+    columns, lines = table.columns, []
+    is_narrow = len(columns) <= 2
+    for label, cells in list(table.rows.items())[:most]:
+        row = [_parts(cells.get(name)) for name in columns]
+        if is_narrow:
+            lines.append([*label, *(part for cell in row for part in cell)])
+            continue
+        # Four columns of three parts each would not fit side by side.
+        for kind, parts in zip(
+            ("published", "reproduced", ""), zip(*row, strict=True), strict=True
+        ):
+            if any(parts):
+                lines.append([*label, kind, *parts])
+                label = ("",) * len(label)
+    header = ["", *("\n".join(name.rsplit(" ", 1)) for name in columns)]
+    if is_narrow:
+        header = [part for name in columns for part in (f"{name}\npublished", "reproduced", "")]
+    return Grid([*table.labels, *header], lines, len(table.labels))
+
+
+def _parts(cell: Cell | None) -> tuple[str, str, str]:
+    if cell is None:
+        return "", "", ""
+    return cell.published, with_margin(cell.mean, cell.margin, cell.digits), cell.verdict
+
+
+def tally(figures: Sequence[Figure]) -> str:
+    counts = Counter(figure.verdict for figure in figures)
+    verdicts = ", ".join(f"{counts[verdict]} {verdict}" for verdict in Verdict if counts[verdict])
+    return f"{counted(len(figures), 'published figure')}: {verdicts}."

@@ -1,21 +1,21 @@
 """A sweep in the terminal: its plan, and its result."""
 
+import json
 from collections import Counter
 from collections.abc import Sequence
 
-from rich.text import Text
-
 from leakbench._utils.wording import counted
-from leakbench.report.console import number, plain, say, show_table, with_error
-from leakbench.report.summary import summary_sheet
-from leakbench.results import Cell, Failure, Figure, PublishedTable, Result, Verdict
+from leakbench.report.console import number, plain, say, show_table
+from leakbench.report.summary import INTERVALS, published_grid, summary_grid, tally
+from leakbench.results import Failure, PublishedTable, Result
 from leakbench.results.cells import parameter_text
 from leakbench.results.runs import Keys, Runs, describe, varying
 from leakbench.sweep.plan.catalog import CONFIG_GROUPS, Catalog
 from leakbench.sweep.sweep import Sweep
+from leakbench.trial import Component
 
 MAX_ROWS_SHOWN = 100
-_COLOURS: dict[str, str] = {Verdict.CLOSE: "yellow", Verdict.DIFFERS: "bold red"}
+_COLOURS = {"exact": "green", "consistent": "green", "close": "yellow", "differs": "bold red"}
 
 
 def show_options(catalog: Catalog) -> None:
@@ -43,15 +43,37 @@ def show_plan(sweep: Sweep) -> None:
     say(f"{counted(trials, 'trial')} in {counted(settings, 'setting')}. Nothing was run.")
 
 
+def show_config(sweep: Sweep) -> None:
+    """As Hydra's `--cfg job`, with a YAML document for each setting."""
+    import yaml
+
+    def config(part: Component) -> dict[str, object]:
+        plain_params = json.loads(parameter_text(part.params))
+        return {"_target_": part.target, **plain_params}
+
+    documents = (
+        {group: config(part) for group, part in entry.setting.parts.items()}
+        | {"metric": {metric.name: config(metric) for metric in entry.setting.metrics}}
+        | {"seed": list(entry.seeds) if len(entry.seeds) > 1 else entry.seeds[0]}
+        for entry in sweep.plan.entries
+    )
+    say(yaml.safe_dump_all(documents, sort_keys=False, allow_unicode=True).rstrip())
+
+
 def show_result(result: Result) -> None:
     for table in result.tables.values():
         _show_published(table)
     runs = result.scores
     rest = [i for i, keys in enumerate(runs.settings) if keys["experiment"] not in result.tables]
     if rest:
-        _show_summary(runs, rest)
+        _show_summary(runs.only(rest), result.headline)
+    if len(runs) > len(runs.settings):
+        say(INTERVALS)
     if result.figures:
-        _show_verdicts(result.figures)
+        say(tally(result.figures), "bold")
+        reasons = Counter(f.why_not_judged for f in result.figures if f.why_not_judged)
+        for reason, count in reasons.items():
+            say(f"Not judged ({count}): {reason}.")
     show_ending(result)
 
 
@@ -62,21 +84,12 @@ def show_ending(result: Result) -> None:
     say(f"{counted(len(result.scores), 'trial')}{cached}. Results: {result.folder}")
 
 
-def _show_summary(runs: Runs, places: list[int]) -> None:
-    wanted = ("train_auc", "valid_auc", "train_rmse", "valid_rmse")
-    (header, rows), names = summary_sheet(runs, places, wanted, MAX_ROWS_SHOWN)
-    fixed = (key for key in ("data", "encoder", "model") if key not in header)
-    shared = describe(runs.settings[places[0]], fixed)
-    title = f"{shared}: mean ± standard error" if shared else "Mean ± standard error"
-    show_table(title, [*short_names(header[:names]), *header[names:]], rows, names)
-    if len(places) > MAX_ROWS_SHOWN:
-        say(f"summary.csv has {len(places) - MAX_ROWS_SHOWN:,} more settings.")
-
-
-def short_names(keys: Sequence[str]) -> list[str]:
-    """Parameters without their group, where that leaves no doubt."""
-    short = [key.partition(".")[2] or key for key in keys]
-    return [name if short.count(name) == 1 else key for name, key in zip(short, keys, strict=True)]
+def _show_summary(runs: Runs, metrics: list[str]) -> None:
+    grid = summary_grid(runs, metrics, MAX_ROWS_SHOWN)
+    fixed = (key for key in ("data", "encoder", "model") if key not in grid.header)
+    show_table(describe(runs.settings[0], fixed), grid.header, grid.rows, grid.names)
+    for note in grid.notes:
+        say(note)
 
 
 def _show_published(table: PublishedTable) -> None:
@@ -84,40 +97,9 @@ def _show_published(table: PublishedTable) -> None:
         rows = zip(*table.values.values(), strict=True)
         texts = [[number(v) if isinstance(v, float) else str(v) for v in row] for row in rows]
         show_table("Toy: encoded values", list(table.values), texts)
-    columns, lines = table.columns, []
-    for label, cells in list(table.rows.items())[:MAX_ROWS_SHOWN]:
-        row = [cells.get(name) for name in columns]
-        if len(columns) <= 2:
-            lines.append([*label, *(part for cell in row for part in _parts(cell))])
-            continue
-        # Four columns of three parts each would not fit a terminal side by side.
-        stacked = zip(*(_parts(cell) for cell in row), strict=True)
-        for kind, parts in zip(("published", "reproduced", ""), stacked, strict=True):
-            if any(parts):
-                lines.append([*label, kind, *parts])
-                label = ("",) * len(label)
-    if len(columns) <= 2:
-        header = [part for name in columns for part in (f"{name}\npublished", "reproduced", "")]
-        show_table(table.title, [*table.labels, *header], lines, len(table.labels))
-    else:
-        header = ["\n".join(name.rsplit(" ", 1)) for name in columns]
-        show_table(table.title, [*table.labels, "", *header], lines, len(table.labels))
-
-
-def _parts(cell: Cell | None) -> tuple[str | Text, ...]:
-    """The published figure, the reproduced one, and the verdict."""
-    if cell is None:
-        return "", "", ""
-    verdict = plain(cell.verdict, _COLOURS.get(cell.verdict, "green"))
-    return cell.published, with_error(cell.mean, cell.stderr, cell.digits), verdict
-
-
-def _show_verdicts(figures: list[Figure]) -> None:
-    counts = Counter(figure.verdict for figure in figures)
-    tally = ", ".join(f"{counts[verdict]} {verdict}" for verdict in Verdict if counts[verdict])
-    say(f"{counted(len(figures), 'published figure')}: {tally}.", "bold")
-    for reason, count in Counter(f.why_not_judged for f in figures if f.why_not_judged).items():
-        say(f"Not judged ({count}): {reason}.")
+    grid = published_grid(table, MAX_ROWS_SHOWN)
+    cells = [[plain(c, _COLOURS[c]) if c in _COLOURS else c for c in row] for row in grid.rows]
+    show_table(table.title, grid.header, cells, grid.names)
 
 
 def _show_skipped(skipped: dict[str, str]) -> None:

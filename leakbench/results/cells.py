@@ -1,6 +1,7 @@
 """How values are spelled in the result files."""
 
 import csv
+import html
 import io
 import json
 import math
@@ -18,7 +19,7 @@ def parameter_text(value: Any) -> str:
     """As on the command line: 0.05, true, null, [1,2]."""
     if isinstance(value, str):
         return value
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=repr)
 
 
 def as_number(text: str) -> float | None:
@@ -61,6 +62,13 @@ class Sheet(NamedTuple):
             is_text = any(isinstance(value, str) for value in typed.values())
             frame[name] = frame[name].map({text: text for text in typed} if is_text else typed)
         return frame
+
+
+def html_table(frame: "pd.DataFrame", notes: Iterable[str]) -> str:
+    table = frame.to_html(index=False, max_rows=60, na_rep="", float_format="{:.4f}".format)
+    # A notebook would typeset the text between two dollar signs.
+    text = table + "".join(f"<p>{html.escape(note)}</p>" for note in notes)
+    return f'<div class="tex2jax_ignore mathjax_ignore">{text}</div>'
 
 
 def _typed(text: str) -> object:

@@ -38,7 +38,8 @@ class Figure:
 
 class Cell(NamedTuple):
     mean: float
-    stderr: float
+    margin: float
+    """Half of its 95% interval."""
     digits: int
     published: str
     verdict: str
@@ -58,6 +59,25 @@ class PublishedTable:
     @property
     def columns(self) -> list[str]:
         return list(dict.fromkeys(name for cells in self.rows.values() for name in cells))
+
+    def to_json(self) -> dict[str, Any]:
+        """JSON has no NaN, so the cells' numbers go as text."""
+        rows = [
+            [
+                label,
+                {name: [f"{c.mean:.10g}", f"{c.margin:.10g}", *c[2:]] for name, c in cells.items()},
+            ]
+            for label, cells in self.rows.items()
+        ]
+        return {"title": self.title, "labels": self.labels, "rows": rows}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "PublishedTable":
+        rows = {
+            tuple(label): {k: Cell(float(c[0]), float(c[1]), *c[2:]) for k, c in cells.items()}
+            for label, cells in stored["rows"]
+        }
+        return cls(stored["title"], stored["labels"], rows)
 
     def sheet(self) -> Sheet:
         if self.values:

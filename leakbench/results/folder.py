@@ -51,6 +51,17 @@ def is_as_written(file: Path) -> bool:
     return False
 
 
+def write_lone_file(path: Path, content: str | bytes, signature: bytes) -> None:
+    """A file outside any result. One in its place must bear the `signature` of its own kind."""
+    if lexists(path) and (
+        not path.is_file() or (path.stat().st_size and signature not in path.read_bytes())
+    ):
+        raise UsageError(
+            f"{path} is in the way, and leakbench did not write it. Name another file."
+        )
+    write_files(path.parent, {path.name: content})
+
+
 def free_name(folder: Path, name: str, taken: Collection[str]) -> str:
     """`name`, or a numbered one where that is taken or is a file that no run wrote."""
     owned, path = _owned(folder), Path(name)

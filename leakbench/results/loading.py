@@ -1,19 +1,24 @@
 """Load a result from its folder, or its scores from one file."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from leakbench._utils.errors import UsageError
-from leakbench.results.figures import Figure, Verdict
+from leakbench.results.figures import Figure, PublishedTable, Verdict
 from leakbench.results.manifest import read_manifest
 from leakbench.results.parsing import ParsedFile
 from leakbench.results.ranking import Ranking, Standing
 from leakbench.results.result import Failure, Result
 from leakbench.results.runs import NAME_KEYS, OVERLAP, Runs, describe, is_metric, varying
 
+ResultLike: TypeAlias = Result | pd.DataFrame | str | PathLike[str]
 _NO_TIMES = Runs([], np.zeros(0, np.intp), np.zeros(0, np.intp), {})
 
 
@@ -22,7 +27,7 @@ def load(folder: str | PathLike[str]) -> Result:
     folder = Path(folder)
     if not folder.is_dir():
         raise UsageError(f"{folder} is not a result folder.")
-    found = load_scores(folder)
+    found = replace(load_scores(folder), manifest=read_manifest(folder))
     notes, pipeline = found.manifest.get("ranking", []), folder / "pipeline.py"
 
     def file(name: str, anchor: str) -> ParsedFile | None:
@@ -37,27 +42,47 @@ def load(folder: str | PathLike[str]) -> Result:
         _times(times) if times else _NO_TIMES,
         _failures(failures) if failures else [],
         _figures(figures, found.scores) if figures else [],
-        ranking=_ranking(ranking, notes, pipeline) if ranking else None,
+        {name: PublishedTable.from_json(t) for name, t in found.manifest.get("tables", {}).items()},
+        _ranking(ranking, notes, pipeline) if ranking else None,
     )
 
 
-def load_scores(path: Path) -> Result:
-    """Only the scores, of a result folder or of a runs.csv under any name."""
-    file = path / "runs.csv" if path.is_dir() else path
-    if file.name in ("summary.csv", "published.csv", "timings.csv"):
-        raise UsageError(f"{file} has no trials' scores. Name its folder, or the runs.csv there.")
-    parsed = ParsedFile(file, "seed")
-    manifest = read_manifest(file.parent) if file.name == "runs.csv" else {}
+def load_scores(source: ResultLike) -> Result:
+    """Only the scores, of a result, its folder, or a runs.csv as a file or DataFrame."""
+    if isinstance(source, Result):
+        return source
+    with opened(source) as (file, folder, manifest):
+        if "seed" not in file.frame:
+            raise UsageError("It has no trials' scores. Name a result folder, or its runs.csv.")
+        return with_scores(file, folder, manifest)
+
+
+@contextmanager
+def opened(source: ResultLike) -> Iterator[tuple[ParsedFile, Path, dict[str, Any]]]:
+    """A result file with its folder and manifest. A complaint about it gets its name."""
+    if isinstance(source, pd.DataFrame):
+        yield ParsedFile(source), Path(), {}
+        return
+    if not isinstance(source, str | PathLike):
+        raise UsageError(f"Give a result, a DataFrame or a path, not a {type(source).__name__}.")
+    path = Path(source) / "runs.csv" if Path(source).is_dir() else Path(source)
+    file, manifest = ParsedFile(path), {}
+    with suppress(UsageError) if path.name != "runs.csv" else nullcontext():
+        manifest = read_manifest(path.parent)
     try:
-        scores = _scores(parsed)
-        _check_complete(scores, manifest.get("trials", len(scores)))
+        yield file, path.parent, manifest if path.name in manifest.get("files", ()) else {}
     except UsageError as error:
-        raise UsageError(f"{file}: {error}") from error
-    return Result(file.parent, manifest, scores, _NO_TIMES)
+        raise UsageError(f"{path}: {error}") from error
+
+
+def with_scores(file: ParsedFile, folder: Path, manifest: dict[str, Any]) -> Result:
+    scores = _scores(file)
+    _check_complete(scores, manifest.get("trials", len(scores)))
+    return Result(folder, manifest, scores, _NO_TIMES)
 
 
 def _scores(file: ParsedFile) -> Runs:
-    names = [name for name in file.frame if is_metric(name) or name == OVERLAP]
+    names = [name for name in file.frame if is_metric(name) or name in (OVERLAP, "seconds")]
     if missing := [name for name in NAME_KEYS[1:] if name not in file.frame]:
         raise UsageError(f"It has no column {missing[0]!r}, so it is not a runs.csv.")
     if len(file.frame) and not names:

@@ -14,30 +14,34 @@ from leakbench.trial.component import Component, mapped
 
 class Naming:
     def __init__(self, entries: Iterable[Entry]) -> None:
-        parts = {part for entry in entries for part in entry.setting.parts.values()}
-        texts = {v for part in parts for _, v in leaves(part.params) if isinstance(v, str)}
+        parts = {part for entry in entries for _, part in entry.setting.components}
+        values = leaves([[part.params, part.traits.depends_on] for part in parts])
+        texts = {value for _, value in values if isinstance(value, str)}
         paths = {text: Path(text).parts for text in texts if Path(text).is_absolute()}
         # The shortest endings that still tell the files apart.
         depth = 1
         while len({parts[-depth:] for parts in paths.values()}) < len(set(paths.values())):
             depth += 1
+        self._keys: dict[Component, Keys] = {}
         self._short = {text: "/".join(parts[1:][-depth:]) for text, parts in paths.items()}
 
     def keys(self, entry: Entry) -> Keys:
         keys = {"experiment": entry.experiment}
         for group, part in entry.setting.parts.items():
-            keys[group] = part.name
-            for key, value in _flattened(self.shortened(part.params), group):
-                keys[key] = parameter_text(value)
-        return {key: value for key, value in keys.items() if value}
-
-    def config(self, part: Component) -> dict[str, Any]:
-        return {"_target_": part.target, **self.shortened(part.params)}
+            if part not in self._keys:
+                self._keys[part] = part_keys(group, part.name, self.shortened(part.params))
+            keys |= self._keys[part]
+        return keys
 
     def shortened(self, value: Any) -> Any:
         if isinstance(value, dict | list):
             return mapped(self.shortened, value)
         return self._short.get(value, value) if isinstance(value, str) else value
+
+
+def part_keys(group: str, name: str, params: dict[str, Any]) -> Keys:
+    texts = {key: parameter_text(value) for key, value in _flattened(params, group)}
+    return {group: name} | {key: text for key, text in texts.items() if text}
 
 
 def without_folders(word: str) -> str:

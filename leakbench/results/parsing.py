@@ -21,33 +21,44 @@ from leakbench.trial import GROUPS
 
 
 class ParsedFile:
-    """`anchor` names a column that the header must have."""
+    """A file, or a DataFrame in its place. `anchor` names a column that its header must have."""
 
-    def __init__(self, path: Path, anchor: str) -> None:
+    def __init__(self, source: Path | pd.DataFrame, anchor: str = "") -> None:
         self.mark: Mark = "."
-        if is_as_written(path):
-            self.frame = _read_exactly(path)
-            return
-        cells = read_cells(path, anchor)
-        self.frame = cells.frame.rename(columns=_standard_name)
+        if isinstance(source, pd.DataFrame):
+            frame = source.reset_index(drop=not any(source.index.names)).rename(columns=str)
+            self.frame = frame.astype(object).where(frame.notna(), "").astype(str)
+        elif is_as_written(source):
+            self.frame = _read_exactly(source)
+        else:
+            cells = read_cells(source, anchor)
+            self.frame = cells.frame.rename(columns=_standard_name)
+            values = (texts for name, texts in self.frame.items() if not is_key(name))
+            marks = decimal_marks(texts[texts != ""].head(1000) for texts in values)
+            self.mark = "," if marks == {","} else "."
+            if not cells.ends_with_newline and _has_lost_digits(self.frame.iloc[:, -1]):
+                raise UsageError(f"{source} is cut off mid-row, at {self.frame.iloc[-1, -1]!r}.")
         if self.frame.columns.has_duplicates:
-            raise UsageError(f"{path}: It has a column twice.")
-        samples = (texts[texts != ""].head(1000) for _, texts in self._values().items())
-        self.mark = "," if decimal_marks(samples) == {","} else "."
-        if not cells.ends_with_newline and _has_lost_digits(self.frame.iloc[:, -1]):
-            raise UsageError(f"{path} is cut off mid-row, at {self.frame.iloc[-1, -1]!r}.")
+            raise UsageError(
+                f"A column stands twice: {self.frame.columns[self.frame.columns.duplicated()][0]}."
+            )
 
-    def settings(self) -> tuple[list[Keys], Ints]:
+    def settings(self, keys: list[str] | None = None) -> tuple[list[Keys], Ints]:
         """The distinct settings, and each row's place among them."""
-        texts = self.frame.drop(columns=self._values().columns)
+        texts = self.frame[list(filter(is_key, self.frame)) if keys is None else keys]
         spelled = number_rows(texts)
         texts = texts[~pd.Series(spelled).duplicated()].reset_index(drop=True)
         same = pd.DataFrame({key: canonical(texts[key], self.mark) for key in texts}, texts.index)
         place = number_rows(same)
         shown = (texts if self.mark == "." else same)[~pd.Series(place).duplicated()]
-        names, rows = list(shown), shown.to_numpy().tolist()
-        keys = [{k: unguarded(v) for k, v in zip(names, row, strict=True) if v} for row in rows]
-        return keys, place[spelled]
+        settings: list[Keys] = [{} for _ in range(len(shown))]
+        for key, column in shown.items():
+            codes, distinct = pd.factorize(column)
+            values = np.array(list(map(unguarded, distinct)), object)[codes]
+            for setting, value in zip(settings, values.tolist(), strict=True):
+                if value:
+                    setting[key] = value
+        return settings, place[spelled]
 
     def texts(self, name: str) -> list[str]:
         return list(map(unguarded, self.frame[name]))
@@ -66,16 +77,18 @@ class ParsedFile:
         values[given] = to_floats(texts[given], self.mark)
         return values
 
-    def _values(self) -> pd.DataFrame:
-        is_key = (name.partition(".")[0] in ("experiment", *GROUPS) for name in self.frame)
-        return self.frame.loc[:, [not key for key in is_key]]
+
+def is_key(column: str) -> bool:
+    return column.partition(".")[0] in ("experiment", *GROUPS)
 
 
 def number_rows(frame: pd.DataFrame) -> Ints:
     """Equal rows get equal numbers, in order of appearance."""
-    if frame.columns.empty:
-        return np.zeros(len(frame), np.intp)
-    return frame.groupby(list(frame), sort=False).ngroup().to_numpy()
+    numbers = np.zeros(len(frame), np.intp)
+    for _, column in frame.items():
+        codes, distinct = pd.factorize(column)
+        numbers = pd.factorize(numbers * len(distinct) + codes)[0] if len(distinct) > 1 else numbers
+    return numbers
 
 
 def canonical(texts: pd.Series, mark: Mark = ".") -> pd.Series:
@@ -85,11 +98,10 @@ def canonical(texts: pd.Series, mark: Mark = ".") -> pd.Series:
     # Names are text, and so are long runs of digits, which a float would round.
     is_name = "." not in str(texts.name)
     numeric = is_number(distinct, mark) & ~distinct.str.fullmatch(r"0\d+|\d{16,}") & (not is_name)
-    spelled = np.array(
-        [t.lower() if t.lower() in ("true", "false") else t for t in distinct], object
-    )
+    lower = distinct.str.lower()
+    spelled = lower.where(lower.isin(["true", "false"]), distinct).to_numpy(object, copy=True)
     spelled[numeric] = [f"{value:.15g}" for value in to_floats(distinct[numeric], mark).tolist()]
-    return pd.Series(spelled[codes], name=texts.name)
+    return pd.Series(spelled[codes], name=texts.name, dtype=object)
 
 
 def _read_exactly(path: Path) -> pd.DataFrame:

@@ -1,9 +1,12 @@
 """A ranking of encoders, as a result holds it."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from leakbench.results.cells import Sheet
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class Standing(NamedTuple):
@@ -31,6 +34,10 @@ class Ranking:
     """The conclusion, and how the table was read."""
     pipeline: str = ""
     """The winner as a Python program."""
+
+    @property
+    def table(self) -> "pd.DataFrame":
+        return self.sheet().frame()
 
     def by_learner(self) -> dict[str, list[Standing]]:
         learners = dict.fromkeys(standing.learner for standing in self.standings)

@@ -5,13 +5,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from leakbench.results.cells import Sheet
+from leakbench.results.cells import Sheet, html_table
 from leakbench.results.figures import Figure, PublishedTable, Verdict
 from leakbench.results.ranking import Ranking
-from leakbench.results.runs import Keys, Runs, keyed_sheet
+from leakbench.results.runs import Keys, Runs, keyed_sheet, varying
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_IS_HIGHER_BETTER = dict.fromkeys(["auc", "accuracy", "average_precision", "r2"], True)
+_IS_HIGHER_BETTER |= dict.fromkeys(["logloss", "brier", "rmse", "mae", "level_rmse"], False)
 
 
 class Failure(NamedTuple):
@@ -46,6 +49,25 @@ class Result:
     @property
     def cached(self) -> int:
         return int((self.times.values("cached") == 1).sum())
+
+    @property
+    def headline(self) -> list[str]:
+        """The columns that a short table shows: those of the metrics asked for, or AUC and RMSE."""
+        asked = self.manifest.get("config", {}).get("metric", ["default"])
+        names = (n for name in asked for n in (("auc", "rmse") if name == "default" else [name]))
+        columns = (f"{side}_{name}" for name in names for side in ("train", "valid"))
+        return [c for c in dict.fromkeys(columns) if c in self.scores.scores] or self.scores.metrics
+
+    def higher_is_better(self, metric: str) -> bool | None:
+        """None where nothing says so. scikit-learn says it by how its functions' names end."""
+        name = metric.partition("_")[2]
+        (config,) = self.manifest.get("config", {}).get("metric", {}).get(name, [{}])
+        target = config.get("_target_", "leakbench.")
+        if "_higher_is_better_" in config:
+            return bool(config["_higher_is_better_"])
+        if target.startswith("sklearn.metrics") and target.endswith(("_score", "_loss", "_error")):
+            return target.endswith("_score")
+        return _IS_HIGHER_BETTER.get(name) if target.startswith("leakbench.") else None
 
     @cached_property
     def runs(self) -> "pd.DataFrame":
@@ -87,6 +109,16 @@ class Result:
             for f in self.figures
         ]
         return keyed_sheet(["metric", "published", "reproduced", "stderr", "verdict"], rows)
+
+    def _repr_html_(self) -> str:
+        """For a notebook: the ranking, or else each setting's means."""
+        notes = [repr(self).strip("<>"), *(self.ranking.notes if self.ranking else ())]
+        if self.ranking:
+            return html_table(self.ranking.table, notes)
+        columns = [
+            f"{metric}_{part}" for metric in self.headline for part in ("mean", "ci_low", "ci_high")
+        ]
+        return html_table(self.summary[[*varying(self.scores.settings), "n", *columns]], notes)
 
     def __repr__(self) -> str:
         return f"<Result: {len(self.scores)} trials, {len(self.failures)} failed, in {self.folder}>"

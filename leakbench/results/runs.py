@@ -4,13 +4,14 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from leakbench._utils.arrays import Floats, Ints
+from leakbench._utils.arrays import Floats, Ints, Mask
 from leakbench.results.cells import Sheet
-from leakbench.results.statistics import Estimate, estimate
+from leakbench.results.statistics import Estimate, estimate, is_worth_pairing, welch
 
 NAME_KEYS = ("experiment", "data", "encoder", "model")
 OVERLAP = "overlap"
@@ -25,7 +26,7 @@ def is_metric(column: str) -> bool:
 def key_columns(settings: Iterable[Keys]) -> list[str]:
     """The names first, and then each group's parameters in alphabetical order."""
     groups = {"data": 0, "split": 1, "encoder": 2, "model": 3}
-    rest = {key for keys in settings for key in keys} - set(NAME_KEYS)
+    rest = set[str]().union(*settings) - set(NAME_KEYS)
     return [*NAME_KEYS, *sorted(rest, key=lambda key: (groups.get(key.split(".")[0], 4), key))]
 
 
@@ -38,14 +39,45 @@ def varying(settings: Sequence[Keys]) -> list[str]:
         return any(first.setdefault(s.get(group or ""), s.get(key)) != s.get(key) for s in settings)
 
     # A key that only some settings have, such as cv, follows from one that all have: the scheme.
-    columns, holders = key_columns(settings), Counter(key for s in settings for key in s)
+    pairs = Counter(chain.from_iterable(setting.items() for setting in settings))
+    holders = Counter[str]()
+    for (key, _), count in pairs.items():
+        holders[key] += count if count < len(settings) else 0
+    columns = [key for key in key_columns([dict.fromkeys(holders, "")]) if holders[key]]
     chosen: list[str] = []
     distinct = 1
     for key in sorted(filter(varies, columns), key=lambda key: ("." in key, -holders[key])):
-        count = len({tuple(s.get(k) for k in (*chosen, key)) for s in settings})
-        if count > distinct or key in NAME_KEYS:
+        count = len(set(values_of(settings, [*chosen, key])))
+        # Parameters that move in step are all shown, though one would tell the settings apart.
+        is_swept = key.startswith("data.") or (
+            holders[key] == len(settings) and not describes_data(key)
+        )
+        if count > distinct or is_swept or key in NAME_KEYS:
             chosen, distinct = [*chosen, key], count
     return [key for key in columns if key in chosen]
+
+
+def values_of(settings: Sequence[Keys], keys: Sequence[str]) -> list[tuple[str, ...]]:
+    """For each setting, its values for these keys, with "" for one that it lacks."""
+    columns = [[setting.get(key, "") for setting in settings] for key in keys]
+    return list(zip(*columns, strict=True)) if keys else [()] * len(settings)
+
+
+def grouped(settings: Sequence[Keys], keys: Sequence[str]) -> tuple[list[tuple[str, ...]], Ints]:
+    """The distinct values of these keys as they first appear, and each setting's among them."""
+    numbers: dict[tuple[str, ...], int] = {}
+    group = [numbers.setdefault(values, len(numbers)) for values in values_of(settings, keys)]
+    return list(numbers), np.array(group, np.intp)
+
+
+def describes_data(key: str) -> bool:
+    """Scores that differ in such a key were measured on other rows, and do not compete."""
+    return key.partition(".")[0] in ("data", "split")
+
+
+def by_data(settings: Sequence[Keys]) -> Ints:
+    """Equal numbers for the settings that were measured on the same rows."""
+    return grouped(settings, list(filter(describes_data, key_columns(settings))))[1]
 
 
 def describe(keys: Keys, shown: Iterable[str]) -> str:
@@ -76,7 +108,7 @@ class Runs:
     def metrics(self) -> list[str]:
         return list(filter(is_metric, self.scores))
 
-    @property
+    @cached_property
     def ids(self) -> Ints:
         """One number for each pair of a setting and a seed."""
         return self.setting << 32 | self.seed
@@ -97,11 +129,35 @@ class Runs:
     def estimate(self, metric: str) -> Estimate:
         return estimate(self.values(metric), self.setting, len(self.settings), self.overlap)
 
-    def paired_changes(self, metric: str, setting: int, base: int) -> Floats:
-        """For each trial of `setting`, its score less that of `base` under the same seed."""
-        own, other, values = self.setting == setting, self.setting == base, self.values(metric)
-        by_seed = dict(zip(self.seed[other].tolist(), values[other].tolist(), strict=True))
-        return values[own] - np.array([by_seed.get(seed, np.nan) for seed in self.seed[own]])
+    def paired_changes(self, metric: str, base: Ints) -> Floats:
+        """Each trial's score less that of its setting's `base` under the same seed, or NaN."""
+        values, order = self.values(metric), np.argsort(self.ids)
+        wanted = base[self.setting] << 32 | self.seed
+        partner = order[np.minimum(self.ids[order].searchsorted(wanted), len(self) - 1)]
+        return np.where(self.ids[partner] == wanted, values - values[partner], np.nan)
+
+    def against(self, metric: str, base: Ints) -> tuple[Estimate, Mask]:
+        """Each setting's mean less that of its `base`, and whether that is paired by seed."""
+        changes, whole = self.paired_changes(metric, base), self.estimate(metric)
+        overlap = np.maximum(self.overlap, self.overlap[base])
+        paired = estimate(changes, self.setting, len(self.settings), overlap)
+        pairs = np.bincount(self.setting, ~np.isnan(changes), len(self.settings))
+        use_pairs = is_worth_pairing(pairs, self.counts, self.counts[base])
+        unpaired = welch(Estimate(*(part[base] for part in whole)), whole)
+        return Estimate(*np.where(use_pairs, paired, unpaired)), use_pairs
+
+    def only(self, places: Sequence[int]) -> "Runs":
+        """The trials of these settings."""
+        number = np.full(len(self.settings), -1)
+        number[list(places)] = np.arange(len(places))
+        kept = self.trials(np.flatnonzero(number[self.setting] >= 0))
+        return Runs(
+            [self.settings[i] for i in places], number[kept.setting], kept.seed, kept.scores
+        )
+
+    def trials(self, rows: Ints) -> "Runs":
+        scores = {name: values[rows] for name, values in self.scores.items()}
+        return Runs(self.settings, self.setting[rows], self.seed[rows], scores)
 
     def sheet(self, **columns: Sequence[object]) -> Sheet:
         """One row a trial, with its scores or with other `columns`."""

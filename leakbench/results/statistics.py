@@ -5,7 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
-from leakbench._utils.arrays import Floats, Ints
+from leakbench._utils.arrays import Array, Floats, Ints, Mask
+
+ALPHA = 0.05
 
 
 class Estimate(NamedTuple):
@@ -16,9 +18,13 @@ class Estimate(NamedTuple):
     freedom: Floats
     """The degrees of freedom of the standard error."""
 
-    def interval(self, alpha: float = 0.05) -> tuple[Floats, Floats]:
+    def margin(self, alpha: float = ALPHA) -> Floats:
+        """Half the width of the interval. Every ± that leakbench prints is this."""
         distinct, index = np.unique(self.freedom, return_inverse=True)
-        margin = stdtrit(distinct, 1 - alpha / 2)[index] * self.stderr
+        return stdtrit(distinct, 1 - alpha / 2)[index] * self.stderr
+
+    def interval(self, alpha: float = ALPHA) -> tuple[Floats, Floats]:
+        margin = self.margin(alpha)
         return self.mean - margin, self.mean + margin
 
     def p_value(self) -> Floats:
@@ -52,6 +58,12 @@ def welch(a: Estimate, b: Estimate) -> Estimate:
         freedom = variance**2 / (a.stderr**4 / a.freedom + b.stderr**4 / b.freedom)
     freedom = np.where(variance == 0, a.freedom + b.freedom, freedom)
     return Estimate(b.mean - a.mean, np.sqrt(variance), freedom)
+
+
+def is_worth_pairing(pairs: Array, n_a: Array, n_b: Array) -> Mask:
+    """Pairing by seed is sharper, unless it would throw most of the seeds away."""
+    fewest = np.minimum(n_a, n_b)
+    return pairs >= np.maximum(fewest / 2, np.minimum(fewest, 2))
 
 
 def holm(p_values: Floats) -> Floats:

@@ -20,7 +20,7 @@ _PACKAGES = (
     "category-encoders",
     "joblib",
 )
-_NOT_COMPUTING = ("cli", "report", "ranking", "leaks", "published", "results")
+_NOT_COMPUTING = ("cli", "report", "ranking", "leaks", "published", "analysis", "results")
 
 
 def versions() -> dict[str, str]:

@@ -105,6 +105,9 @@ class Plugins:
         """What another program must add to `sys.path` to import these."""
         return list(map(str, self._as_given)) if any(map(self.is_users_own, components)) else []
 
+    def own_sources(self) -> dict[str, str]:
+        return {name: self._sources[name][0] for name in sorted(self._local_packages)}
+
     def bundle(self) -> Bundle:
         known = {name: digest for name, (digest, _) in self._sources.items() if name != "__main__"}
         return Bundle(self._local_files, known)

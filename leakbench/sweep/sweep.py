@@ -1,7 +1,5 @@
 """A sweep from its overrides to its result folder."""
 
-import math
-import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -9,26 +7,26 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from leakbench._utils.errors import UsageError
 from leakbench.data.dataset import Dataset
 from leakbench.published.locate import against_published, read_figures
-from leakbench.results import Failure, Figure, Result, Runs, folder
-from leakbench.results.naming import Naming, without_folders
-from leakbench.sweep import environment
+from leakbench.results import Figure, Result, Runs, folder
+from leakbench.results.naming import Naming
 from leakbench.sweep.cache.dependencies import existing_file, possible_paths
+from leakbench.sweep.collect import collect, describe_run
 from leakbench.sweep.execute.execution import Progress, RunOptions, execute
-from leakbench.sweep.plan.catalog import BUILT_IN, Catalog
+from leakbench.sweep.plan.catalog import Catalog
+from leakbench.sweep.plan.checks import check_metric, check_split
+from leakbench.sweep.plan.interpolation import interpolate
+from leakbench.sweep.plan.live import Live
+from leakbench.sweep.plan.plan import Plan
 from leakbench.sweep.plan.planner import Planner
 from leakbench.sweep.plan.tables import Tables
 from leakbench.sweep.plugins import Plugins
-from leakbench.trial import Entry, Outcome
+from leakbench.trial import Entry
 
 ARTICLE = ("toy", "noise", "signal")
 _FILES = ("runs.csv", "summary.csv", "timings.csv", "failures.csv")
-_TIMES = ("seconds", "cached")
-_METRIC_ORDER = ("auc", "logloss", "accuracy", "rmse", "r2")
 
 
 @contextmanager
@@ -37,47 +35,68 @@ def open_sweep(
     options: RunOptions,
     experiments: Sequence[str] = (),
     literals: dict[str, Any] | None = None,
+    live: Live | None = None,
 ) -> Iterator["Sweep"]:
+    """Planned and checked on opening, so that bad input is refused before any fit."""
     with Plugins(options.config_dir) as plugins:
-        yield Sweep(overrides, options, experiments, literals, plugins)
+        catalog, tables = Catalog(options.config_dir, live), Tables(live and live.frame)
+        planner = Planner(catalog, plugins, tables)
+        plan, expected = (
+            planner.plan(overrides, experiments, literals),
+            list[tuple[Entry, Figure]](),
+        )
+        for name, source in plan.sources.items():
+            # A user's config may shadow a packaged one, and so change a figure's setting.
+            is_packaged = catalog.is_packaged("experiment", name)
+            if options.config_dir or catalog.live:
+                original = Catalog(None if is_packaged else options.config_dir)
+                planner = Planner(original, plugins, tables)
+            expected += read_figures(source, planner.plan(source.at, [name]).entries)
+        yield Sweep(plan, _with_hydras(options, plan), plugins, tables, expected)
+
+
+def _with_hydras(options: RunOptions, plan: Plan) -> RunOptions:
+    """Hydra's keys stand in for --out and --jobs where those are not given."""
+    hydra, keys = plan.hydra, ["hydra.run.dir", "hydra.sweep.dir"]
+    is_sweep = options.multirun or len(plan.entries) > 1 or hydra.get("hydra.mode") == "MULTIRUN"
+    given = [str(hydra[key]) for key in keys[:: -1 if is_sweep else 1] if hydra.get(key)]
+    if given and not options.out:
+        params = {group: part.params for group, part in plan.entries[0].setting.parts.items()}
+        options = replace(options, out=Path(interpolate(params | {"out": given[0]})["out"]))
+    jobs: Any = hydra.get("hydra.launcher.n_jobs", -1)
+    return options if options.jobs or jobs == -1 else replace(options, jobs=jobs)
 
 
 class Sweep:
-    """Planned and checked on creation, so that bad input is refused before any fit."""
-
     def __init__(
         self,
-        overrides: str | Sequence[str],
+        plan: Plan,
         options: RunOptions,
-        experiments: Sequence[str],
-        literals: dict[str, Any] | None,
         plugins: Plugins,
+        tables: Tables,
+        expected: Sequence[tuple[Entry, Figure]] = (),
     ) -> None:
-        self._options, self.plugins = options, plugins
-        self._tables = Tables()
-        catalog = Catalog(options.config_dir)
-        planner = Planner(catalog, plugins, self._tables)
-        self.plan = planner.plan(overrides, experiments, literals)
-        self.naming = Naming(self.plan.entries)
-        self._expected: list[tuple[Entry, Figure]] = []
-        for name, source in self.plan.sources.items():
-            # A user's file may shadow a packaged config, and so change a figure's setting.
-            packaged = catalog.file("experiment", name).is_relative_to(BUILT_IN)
-            may_be_shadowed = packaged and options.config_dir
-            original = Planner(Catalog(), plugins, self._tables) if may_be_shadowed else planner
-            self._expected += read_figures(source, original.plan(source.at, [name]).entries)
+        self.plan, self.plugins, self.naming = plan, plugins, Naming(plan.entries)
+        self.source, self._options, self._expected = tables, options, expected
 
     @cached_property
     def tables(self) -> dict[str, Dataset]:
         """By their component's identity. Read on first use, so that a dry run downloads nothing."""
-        tables = {}
-        for entry in {e.setting.identity[:2]: e for e in self.plan.entries}.values():
-            if (table := self._tables.get(entry.setting.data)) is not None:
-                tables[entry.setting.data.identity] = table
-                # Splitting is cheap, and one that cannot work would otherwise fail every trial.
-                if entry.setting.split.is_builtin:
-                    entry.setting.split.build(entry.seeds[0], table)
-        return tables
+        entries = {entry.setting.identity[:2]: entry for entry in self.plan.entries}.values()
+        for entry in entries:
+            check_split(entry.setting, entry.seeds[0], self.source)
+        for metric in self.plan.entries[0].setting.metrics:
+            if metric.traits.tasks or not metric.is_builtin:
+                check_metric(
+                    metric, {self.source.task(e.setting.data, e.seeds[0]) for e in entries}
+                )
+        found = {e.setting.data.identity: self.source.get(e.setting.data) for e in entries}
+        return {identity: table for identity, table in found.items() if table is not None}
+
+    @property
+    def inputs(self) -> list[Path]:
+        texts = {text for part in self.plan.components for text in possible_paths(part)}
+        return [*filter(None, map(existing_file, texts))]
 
     def check_out(self, later: Sequence[str] = ()) -> None:
         """Find out before the fits whether the result, and files added `later`, can be written."""
@@ -86,25 +105,21 @@ class Sweep:
             return
         published = [f"{name}.csv" for name in self.plan.sources]
         names = [*_FILES, *later, *published, *["published.csv"] * bool(published)]
-        parts = {part for entry in self.plan.entries for part in entry.setting.parts.values()}
-        texts = {text for part in parts for text in possible_paths(part)}
-        folder.check_replaceable(
-            self._options.out, names, [*filter(None, map(existing_file, texts))]
-        )
+        folder.check_replaceable(self._options.out, names, self.inputs)
 
     def run(self, command: Sequence[str], progress: Progress, name: str = "") -> Result:
         """Fit every trial and write the result folder. `command` goes into its manifest."""
-        outcomes = execute(self.plan, self.tables, self.plugins, self._options, progress)
-        entries, finished, failures = self._sort_out(outcomes)
-        runs, sources = self._runs(entries, finished), self.plan.sources
-        measured = {name: np.array([getattr(o, name) for o in finished], float) for name in _TIMES}
-        figures, tables = against_published(sources, self._expected, entries, runs, self.tables)
-        manifest = self._manifest(command, len(runs), len(failures))
-        result = Result(
-            Path(), manifest, runs, replace(runs, scores=measured), failures, figures, tables
-        )
-        name = name or "-".join(self.plan.experiments)[:60]
-        return replace(result, folder=self._write(result, name, progress))
+        plan, tables = self.plan, self.tables
+        manifest = describe_run(plan, command, self.naming, tables, self.plugins)
+        outcomes = execute(plan, tables, self.plugins, self._options, progress)
+        entries, runs, times, failures = collect(plan, outcomes, self.naming)
+        figures, arranged = against_published(plan.sources, self._expected, entries, runs, tables)
+        manifest |= {"trials": len(runs), "failed": len(failures)}
+        if arranged:
+            manifest["tables"] = {name: table.to_json() for name, table in arranged.items()}
+        result = Result(Path(), manifest, runs, times, failures, figures, arranged)
+        name = name or "-".join(dict.fromkeys(e.experiment for e in plan.entries))[:60]
+        return replace(result, folder=self._write(result, name.replace("/", "-"), progress))
 
     def entries_of(self, runs: Runs) -> list[Entry]:
         """What was run for each setting of a result."""
@@ -114,8 +129,9 @@ class Sweep:
     def _write(self, result: Result, name: str, progress: Progress) -> Path:
         """Into --out, or else into a new folder: neither result is lost for the other."""
         out, files = self._options.out, result.files()
-        if out and not len(result.scores) and (out / "runs.csv").exists():
-            progress.note(f"Every trial failed, so the result in {out} stays as it was.")
+        is_lost = not len(result.scores) or (self._options.fail_fast and result.failures)
+        if out and is_lost and (out / "runs.csv").exists():
+            progress.note(f"This run failed, so the result in {out} stays as it was.")
             out = None
         destination = out or folder.new_folder(name)
         try:
@@ -129,73 +145,3 @@ class Sweep:
         if kept:
             progress.note(f"The earlier files had no hashes to show edits, so {kept} keeps them.")
         return destination
-
-    def _sort_out(
-        self, outcomes: list[list[Outcome]]
-    ) -> tuple[list[Entry], list[Outcome], list[Failure]]:
-        """The entries with the seeds that gave scores, those outcomes, and the failures."""
-        entries, finished, failures = [], [], []
-        for entry, row in zip(self.plan.entries, outcomes, strict=True):
-            seeds = []
-            for seed, outcome in zip(entry.seeds, row, strict=True):
-                if outcome.failure:
-                    failures.append(Failure(self.naming.keys(entry), seed, outcome.failure))
-                elif outcome.skip:
-                    self.plan.skipped[entry.setting.pair] = outcome.skip
-                else:
-                    seeds.append(seed)
-                    finished.append(outcome)
-            if seeds:
-                entries.append(replace(entry, seeds=tuple(seeds)))
-        if not finished and not failures:
-            raise UsageError(self.plan.why_empty())
-        return entries, finished, failures
-
-    def _runs(self, entries: list[Entry], finished: list[Outcome]) -> Runs:
-        names = {name for outcome in finished for name in outcome.scores}
-        names |= {
-            name.replace("train_", "valid_")
-            for name in names
-            if _column_order(name)[0] < len(_METRIC_ORDER)
-        }
-        return Runs(
-            [self.naming.keys(entry) for entry in entries],
-            np.repeat(np.arange(len(entries)), np.array([len(e.seeds) for e in entries], int)),
-            np.array([seed for entry in entries for seed in entry.seeds], np.int64),
-            {
-                name: np.array([outcome.scores.get(name, math.nan) for outcome in finished])
-                for name in sorted(names, key=_column_order)
-            },
-        )
-
-    def _manifest(self, command: Sequence[str], trials: int, failed: int) -> dict[str, Any]:
-        config: dict[str, dict[str, Any]] = {}
-        hashes = {}
-        for entry in self.plan.entries:
-            for group, part in entry.setting.parts.items():
-                options = config.setdefault(group, {}).setdefault(part.name, {})
-                options[part.identity] = options.get(part.identity) or self.naming.config(part)
-        for entry in {entry.setting.data: entry for entry in self.plan.entries}.values():
-            if table := self.tables.get(entry.setting.data.identity):
-                keys = self.naming.keys(entry).items()
-                label = " ".join(f"{k}={v}" for k, v in keys if k.split(".")[0] == "data")
-                hashes[label] = table.digest
-        return {
-            "command": shlex.join(["leakbench", *map(without_folders, command)]),
-            "trials": trials,
-            "failed": failed,
-            "skipped": self.plan.skipped,
-            "platform": environment.machine(),
-            "versions": environment.versions(),
-            "data_hashes": hashes,
-            "config": {
-                group: {name: list(variants.values()) for name, variants in options.items()}
-                for group, options in config.items()
-            },
-        }
-
-
-def _column_order(score: str) -> tuple[int, bool, str]:
-    """The tasks' own metrics first, then any others, and `overlap` last."""
-    metric = score.partition("_")[2]
-    return (*_METRIC_ORDER, metric).index(metric), not metric, score

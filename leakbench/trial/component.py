@@ -4,7 +4,7 @@ import pkgutil
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property, partial
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from leakbench._utils.introspection import leaves, parameters
 
@@ -23,6 +23,10 @@ class Traits:
     install: str = ""
     leaks: bool | None = None
     depends_on: list[str] | None = None
+    random_folds: bool = False
+    tasks: list[str] | None = None
+    takes: Literal["scores", "classes"] = "scores"
+    higher_is_better: bool | None = None
 
 
 class Call(NamedTuple):

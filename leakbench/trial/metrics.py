@@ -1,30 +1,31 @@
-"""Scores, in NumPy: scikit-learn's input checks would cost more than a cheap trial."""
+"""Scores, in NumPy: scikit-learn's input checks would cost more than a cheap trial.
+
+Each takes labels and predictions. A binary prediction is 1-D, and a multiclass one has a column a
+class. A regression's labels are floats.
+"""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
-from leakbench._utils.arrays import Array, Floats, Task
+from leakbench._utils.arrays import Array, Floats, Ints
 
 _EPSILON = np.finfo(np.float64).eps
 
 
-def score(task: Task, y: Array, prediction: Floats) -> dict[str, float]:
-    """The task's metrics. A binary prediction is 1-D, and a multiclass one has a column a class."""
-    if task == "regression":
+def usual(y: Array, prediction: Floats) -> dict[str, float]:
+    """The default metrics of the task."""
+    if y.dtype.kind == "f":
         return {"rmse": rmse(y, prediction), "r2": r2(y, prediction)}
-    if task == "binary":
-        return {"auc": auc(y, prediction), "logloss": logloss(y, prediction)}
-    present = np.flatnonzero(np.bincount(y))
-    return {
-        "auc": float(np.mean([auc(y == label, prediction[:, label]) for label in present])),
-        "logloss": logloss(y, prediction),
-        "accuracy": float(np.mean(prediction.argmax(axis=1) == y)),
-    }
+    scores = {"auc": auc(y, prediction), "logloss": logloss(y, prediction)}
+    return scores if prediction.ndim == 1 else scores | {"accuracy": accuracy(y, prediction)}
 
 
 def auc(y: Array, scores: Floats) -> float:
     """The chance that a positive row outscores a negative one, with a tie as a half."""
+    if scores.ndim == 2:
+        return _against_the_rest(auc, y, scores)
     positive = y == 1
     positives, negatives = np.sort(scores.compress(positive)), np.sort(scores.compress(~positive))
     if not len(positives) or not len(negatives):
@@ -36,13 +37,43 @@ def auc(y: Array, scores: Floats) -> float:
 
 def logloss(y: Array, chances: Floats) -> float:
     """Clipped as in scikit-learn, and NaN for scores that are not probabilities."""
-    if chances.min() < -1e-9 or chances.max() > 1 + 1e-9:
+    if not _are_probabilities(chances):
         return math.nan
     if chances.ndim == 1:
         of_true_class = np.where(y == 1, chances, 1 - chances)
     else:
         of_true_class = chances[np.arange(len(y)), y]
     return float(-np.log(of_true_class.clip(_EPSILON, 1 - _EPSILON)).mean())
+
+
+def brier(y: Array, chances: Floats) -> float:
+    """The mean squared error of the probabilities. With many classes, summed over them."""
+    truth = y if chances.ndim == 1 else y[:, None] == np.arange(chances.shape[1])
+    return (
+        float(((chances - truth) ** 2).sum() / len(y)) if _are_probabilities(chances) else math.nan
+    )
+
+
+def average_precision(y: Array, scores: Floats) -> float:
+    """Over the positive rows, the mean share of positives among the rows that score as high."""
+    if scores.ndim == 2:
+        return _against_the_rest(average_precision, y, scores)
+    positives, everyone = np.sort(scores[y == 1]), np.sort(scores)
+    hits, rows = (len(side) - side.searchsorted(positives) for side in (positives, everyone))
+    return float(np.mean(hits / rows)) if len(positives) else math.nan
+
+
+def accuracy(y: Array, chances: Floats) -> float:
+    has_no_threshold = chances.ndim == 1 and not _are_probabilities(chances)
+    return math.nan if has_no_threshold else float(np.mean(likeliest(chances) == y))
+
+
+def likeliest(chances: Floats) -> Ints:
+    return chances.argmax(axis=1) if chances.ndim == 2 else (chances > 0.5).astype(np.intp)
+
+
+def mae(y: Array, prediction: Floats) -> float:
+    return float(np.abs(y - prediction).mean())
 
 
 def rmse(y: Array, prediction: Floats) -> float:
@@ -52,3 +83,12 @@ def rmse(y: Array, prediction: Floats) -> float:
 def r2(y: Array, prediction: Floats) -> float:
     variance = float(np.var(y))
     return 1 - rmse(y, prediction) ** 2 / variance if variance else math.nan
+
+
+def _against_the_rest(metric: Callable[[Array, Floats], float], y: Array, scores: Floats) -> float:
+    present = np.flatnonzero(np.bincount(y))
+    return float(np.mean([metric(y == label, scores[:, label]) for label in present]))
+
+
+def _are_probabilities(values: Floats) -> bool:
+    return bool(values.min() >= -1e-9 and values.max() <= 1 + 1e-9)

@@ -15,6 +15,12 @@ class Setting:
     split: Component
     encoder: Component
     model: Component
+    metrics: tuple[Component, ...] = ()
+    """The same for a whole sweep, and so no part of what tells settings apart."""
+
+    @property
+    def components(self) -> list[tuple[str, Component]]:
+        return [*self.parts.items(), *(("metric", metric) for metric in self.metrics)]
 
     @property
     def parts(self) -> dict[str, Component]:

@@ -43,7 +43,7 @@ def paired(metric: str, base: str, same: str = "", name: str = "", digits: int =
         j = _baseline(runs, i, base, same)
         if i == j:
             return {name: f"{runs.estimate(metric).mean[j]:.{digits}f}"}
-        return {name: change(runs.paired_changes(metric, i, j), runs.overlap[i], digits)}
+        return {name: change(changes_by_seed(runs, metric, i, j), runs.overlap[i], digits)}
 
     return cells
 
@@ -56,7 +56,7 @@ def percent(base: str, same: str, digits: int = 1) -> Cells:
         loss = runs.estimate("valid_logloss").mean[j]
         if i == j:
             return {"": f"{loss:.3f}"}
-        changes = 100 * runs.paired_changes("valid_logloss", i, j) / loss
+        changes = 100 * changes_by_seed(runs, "valid_logloss", i, j) / loss
         return {"": change(changes, runs.overlap[i], digits) + "%"}
 
     return cells
@@ -102,6 +102,10 @@ def _baseline(runs: Runs, i: int, base: str, same: str) -> int:
         if matches(other, base) and all(other.get(key) == own.get(key) for key in same.split())
     )
     return found
+
+
+def changes_by_seed(runs: Runs, metric: str, setting: int, base: int) -> Floats:
+    return runs.paired_changes(metric, np.full(len(runs.settings), base))[runs.setting == setting]
 
 
 def change(changes: Floats, overlap: float, digits: int) -> str:

@@ -10,7 +10,7 @@ from sklearn.preprocessing import TargetEncoder
 
 from leakbench.data.frames import text_frame
 from leakbench.data.generators import effects
-from leakbench.report.plots import COLOURS, images, style
+from leakbench.report.figures import COLOURS, saved, style
 from leakbench.results.cells import csv_text
 
 
@@ -52,6 +52,6 @@ def files() -> dict[str, str | bytes]:
         axes.axline((0, 0), slope=1, color="#888888", linewidth=1)
         axes.plot(auto, james_stein, ".", color=COLOURS[0])
         axes.set_title("The value of each level")
-        png = images(figure)[1]
+        png = saved(figure, "png")
     header = ["pair", "largest difference", "mean difference"]
     return {"result.csv": csv_text(header, rows), "figure.png": png}

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from leakbench._utils.arrays import Floats, Ints
-from leakbench.report.plots import COLOURS, images, style
+from leakbench.report.figures import COLOURS, saved, style
 from leakbench.results.cells import csv_text
 
 # y = x1 + x2 for two fair coins, as a table of x1 by x2.
@@ -49,7 +49,7 @@ def files() -> dict[str, str | bytes]:
                 ROWS, table[:, column], margin, fmt="o", color=COLOURS[column // 2], label=name
             )
         axes.legend()
-        png = images(figure)[1]
+        png = saved(figure, "png")
     header = ["rows", "formula", "shared", "shared_stderr", "fresh", "fresh_stderr"]
     rows = ([n, *values] for n, values in zip(ROWS, table.tolist(), strict=True))
     return {"result.csv": csv_text(header, rows), "figure.png": png}

@@ -43,9 +43,15 @@ def find_header(lines: list[str], anchor: str) -> tuple[str, int, list[str], int
 
 
 def header_row(rows: list[list[str]], anchor: str) -> int | None:
-    """A title may name the anchor too, but fills fewer cells. So may a later row of data."""
+    """A title may name the anchor too, but fills fewer cells. So may a later row of data.
+
+    Without an anchor, the header is the fullest row that has no number.
+    """
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     named = [i for i, row in enumerate(rows) if column_key(anchor) in map(column_key, row)]
+    if not anchor:
+        wordy = (i for i, row in enumerate(rows) if not any(re.match(r"\s*-?\d", c) for c in row))
+        return max((i for i in wordy if filled[i] > 1), key=filled.__getitem__, default=None)
     # A header may lack the name of an index column.
     fullest = max((filled[i] for i in named), default=0)
     best = next((i for i in named if filled[i] + (not rows[i][0].strip()) >= fullest), None)

@@ -28,10 +28,11 @@ class CacheKeys:
         return hashlib.blake2b(f"{setting} {table} {trial.seed}".encode(), digest_size=20).digest()
 
     def _setting(self, setting: Setting) -> str | None:
-        parts = [self._of_part(group, part) for group, part in setting.parts.items()]
+        parts = [self._of_part(group, part) for group, part in setting.components]
+        names = [metric.name for metric in setting.metrics]  # they name the scores
         if None in parts:
             return None
-        return hashlib.sha256(repr([self._environment, parts]).encode()).hexdigest()
+        return hashlib.sha256(repr([self._environment, parts, names]).encode()).hexdigest()
 
     def _part(self, group: str, part: Component) -> str | None:
         if self._plugins.is_users_own(part) and part.traits.depends_on is None:

@@ -14,7 +14,7 @@ from leakbench.sweep.cache.dependencies import digests
 from leakbench.sweep.cache.keys import CacheKeys
 from leakbench.sweep.cache.store import Cache
 from leakbench.sweep.execute.scheduler import Finished, Workers, run_trials
-from leakbench.sweep.plan.planner import Plan
+from leakbench.sweep.plan.plan import Plan
 from leakbench.sweep.plugins import Plugins, is_plugin
 from leakbench.trial import Entry, Outcome, Trial
 
@@ -35,6 +35,8 @@ class RunOptions:
     cache: bool = True
     config_dir: Path | None = None
     dask: str | None = None
+    fail_fast: bool = False
+    multirun: bool = False
 
     def __post_init__(self) -> None:
         Between(1, whole=True, or_none=True).check("--jobs", self.jobs)
@@ -46,8 +48,8 @@ def execute(
     plugins: Plugins,
     options: RunOptions,
     progress: Progress,
-) -> list[list[Outcome]]:
-    """For each entry, the outcome of each seed. A trial that stands twice is fitted once."""
+) -> list[list[Outcome | None]]:
+    """For each entry, each seed's outcome, or None after a stop. No trial is fitted twice."""
     trials, places = _distinct_trials(plan.entries, tables)
     keys = _keys(trials, plugins, progress) if options.cache else [None] * len(trials)
     with closing(Cache()) as cache:
@@ -67,7 +69,9 @@ def execute(
                     for i, outcome in finished.items():
                         _announce(trials[i], outcome.failure, causes, progress)
                     progress.update(len(outcomes), len(trials))
-    return [[outcomes[place] for place in row] for row in places]
+                    if options.fail_fast and causes:
+                        break
+    return [[outcomes.get(place) for place in row] for row in places]
 
 
 def _keys(trials: list[Trial], plugins: Plugins, progress: Progress) -> list[bytes | None]:
@@ -96,7 +100,7 @@ def _fitting(
     plugins: Plugins, options: RunOptions, trials: list[Trial]
 ) -> Iterator[Iterator[Finished]]:
     """Batches of outcomes. Leaving early stops the workers."""
-    parts = {part for s in {trial.setting for trial in trials} for part in s.parts.values()}
+    parts = {part for s in {trial.setting for trial in trials} for _, part in s.components}
     with ExitStack() as stack:
         workers: Workers
         if options.dask:

@@ -83,7 +83,7 @@ def _batches(trials: Sequence[Trial]) -> Iterator[Batch]:
 
 def _cost(trial: Trial) -> int:
     cost = max(_rows(trial), 3_000) * learner_for(trial.setting.model).cost
-    is_known_to_be_cheap = all(part.is_builtin for part in trial.setting.parts.values())
+    is_known_to_be_cheap = all(part.is_builtin for _, part in trial.setting.components)
     return cost if is_known_to_be_cheap else cost + _BATCH_COST
 
 

@@ -13,29 +13,35 @@ from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.core.utils import JobRuntime
 from hydra.version import VersionBase
 from omegaconf import OmegaConf
-from omegaconf.errors import OmegaConfBaseException
 
 from leakbench._utils.bounds import checked
 from leakbench._utils.errors import UsageError
 from leakbench._utils.wording import suggest
-from leakbench.trial.component import SEED_PLACEHOLDER, Component, Traits
+from leakbench.sweep.plan.live import Live
+from leakbench.trial.component import Component, Traits
 
 _PACKAGE = Path(__file__).parents[2]
 # A wheel holds conf/ inside the package, and a checkout holds it beside.
 BUILT_IN = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
-CONFIG_GROUPS = ("experiment", "data", "split", "encoder", "model")
+CONFIG_GROUPS = ("experiment", "data", "split", "encoder", "model", "metric")
 
 
 class Catalog:
-    def __init__(self, config_dir: Path | None = None) -> None:
+    def __init__(self, config_dir: Path | None = None, live: Live | None = None) -> None:
         if config_dir and not config_dir.is_dir():
             raise UsageError(f"--config-dir {config_dir} is not a folder.")
         self._folders = [config_dir.resolve(), BUILT_IN] if config_dir else [BUILT_IN]
+        self.live = live.components() if live else {}
 
     def options(self, group: str) -> list[str]:
         if group not in CONFIG_GROUPS:
             raise UsageError(f"glob() lists a group's options, and {group} is no group.")
-        return sorted({file.stem for f in self._folders for file in (f / group).glob("*.yaml")})
+        files = {file.stem for f in self._folders for file in (f / group).glob("*.yaml")}
+        return sorted(files | {name for own, name in self.live if own == group})
+
+    def is_packaged(self, group: str, option: Any) -> bool:
+        is_live = (group, str(option)) in self.live
+        return not is_live and self.file(group, option).is_relative_to(BUILT_IN)
 
     def file(self, group: str, option: Any) -> Path:
         files = (folder / group / f"{option}.yaml" for folder in self._folders)
@@ -50,14 +56,14 @@ class Catalog:
         first = self.file(group, option).read_text("utf-8-sig").partition("\n")[0]
         return first[1:].strip() if first.startswith("#") and "@package" not in first else ""
 
-    def load(self, path: str) -> dict[str, Any]:
-        """A config, merged with those in its `defaults` list."""
+    def load(self, path: str, composed: bool = True) -> dict[str, Any]:
+        """A config, merged with those in its `defaults` list unless that is left to the caller."""
         file = next(f for folder in self._folders if (f := folder / f"{path}.yaml").is_file())
         try:
             loaded = OmegaConf.load(file)
             # Composing takes 30 ms, and has nothing to do for most configs.
             config = OmegaConf.to_container(
-                self._composed(path) if "defaults" in loaded else loaded
+                self._composed(path) if composed and "defaults" in loaded else loaded
             )
         except Exception as error:  # YAML, OmegaConf and Hydra share no base class
             raise UsageError(f"Cannot read {path}.yaml: {' '.join(str(error).split())}") from error
@@ -76,8 +82,13 @@ class Catalog:
             return compose(None, [f"hydra.searchpath=[{packaged}]", f"+{group}@_global_={chosen}"])
 
     def component(self, group: str, option: Any) -> Component:
+        if (group, str(option)) in self.live:
+            return self.live[group, str(option)]
         self.file(group, option)
-        params = self.load(f"{group}/{option}")
+        return self.from_config(group, option, self.load(f"{group}/{option}"))
+
+    def from_config(self, group: str, option: Any, config: dict[str, Any]) -> Component:
+        params = dict(config)
         target = params.pop("_target_", None)
         if not isinstance(target, str):
             raise UsageError(f"{group}/{option}.yaml needs a _target_, such as my_module.MyClass.")
@@ -105,13 +116,3 @@ def _own_hydra() -> Iterator[None]:
     finally:
         GlobalHydra.set_instance(hydra)
         VersionBase.set_instance(version)
-
-
-def interpolate(params: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
-    """Resolve `${group.key}` across a setting's groups. `${seed}` stays for each trial to fill."""
-    try:
-        config = OmegaConf.create(params | {"seed": "\\" + SEED_PLACEHOLDER})
-        resolved: Any = OmegaConf.to_container(config, resolve=True)
-    except OmegaConfBaseException as error:
-        raise UsageError(f"Cannot resolve a ${{...}}: {str(error).splitlines()[0]}") from error
-    return {group: resolved[group] for group in params}

@@ -17,6 +17,8 @@ from leakbench._utils.bounds import MAX_TRIALS
 from leakbench._utils.errors import UsageError
 from leakbench.trial.component import mapped
 
+_WITH_EXPONENT = re.compile(r"(?<![\w.])-?\d+\.?\d*[eE]\+?\d+\b")
+
 
 @dataclass(frozen=True)
 class Override:
@@ -89,17 +91,37 @@ def _parse_one(text: str, options: Callable[[str], list[str]]) -> Override:
         values = value.filter(options(key))
     else:
         values = [_plain(v) for v in (value.list if isinstance(value, ChoiceSweep) else [value])]
+    values = [_whole(value, text) for value in values]
     if not values:
         raise UsageError(f"{text} gives no values, so the sweep is empty.")
     whole = {value for value in values if type(value) is int}
     if twins := whole.intersection(value for value in values if type(value) is float):
         raise UsageError(f"{text}: a result file cannot tell {min(twins):g} from {min(twins):.1f}.")
-    return Override(text, key, tuple({repr(value): value for value in values}.values()))
+    return Override(text, key, tuple(values))
 
 
 @cache
 def _parse_with_hydra(text: str) -> Any:
-    return OverridesParser.create().parse_overrides([text])[0]
+    parser = OverridesParser.create()
+    parser.functions.register("geomspace", _geomspace)
+    return parser.parse_overrides([text])[0]
+
+
+def _geomspace(start: int | float, stop: int | float, count: int) -> ChoiceSweep:
+    """`count` values from `start` to `stop`, each the same factor above the last."""
+    if min(start, stop) <= 0 or not 2 <= count <= MAX_TRIALS:
+        raise ValueError("it needs two positive ends, and from 2 to a million values")
+    values = [start * (stop / start) ** (i / (count - 1)) for i in range(count)]
+    are_whole = start % 1 == stop % 1 == 0
+    rounded = [round(v) if are_whole else float(f"{v:.6g}") for v in values]
+    return ChoiceSweep(list=list(dict.fromkeys(rounded)))
+
+
+def _whole(value: Any, text: str) -> Any:
+    """1e4 is a way to write 10000, though Hydra reads it as a float."""
+    if type(value) is not float or not value.is_integer() or abs(value) > 2**53:
+        return value
+    return int(value) if value in map(float, _WITH_EXPONENT.findall(text)) else value
 
 
 def _range(text: str, sweep: RangeSweep) -> list[Any]:
@@ -111,7 +133,11 @@ def _range(text: str, sweep: RangeSweep) -> list[Any]:
     count = ceil((stop - start) / step)
     if count > MAX_TRIALS:
         raise UsageError(f"{text} gives {count:,} values; the limit is {MAX_TRIALS:,} trials.")
-    kind = int if all(isinstance(bound, int) for bound in bounds) else float
+    # With one float among its bounds, Hydra makes floats of all.
+    is_whole = all(bound % 1 == 0 for bound in (start, stop, step)) and not re.search(
+        r"\d\.\d*[,)]", text
+    )
+    kind = int if is_whole else float
     return [kind(start + i * step) for i in range(count)]
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
 from itertools import product
 from typing import Any
@@ -10,37 +10,20 @@ from typing import Any
 from leakbench._utils.bounds import MAX_TRIALS, SEED
 from leakbench._utils.errors import UsageError
 from leakbench._utils.wording import suggest
-from leakbench.published.publication import Publication
-from leakbench.sweep.plan.catalog import BUILT_IN, Catalog, interpolate
+from leakbench.sweep.plan.catalog import CONFIG_GROUPS, Catalog
 from leakbench.sweep.plan.checks import check_seeds, check_together, why_it_cannot_work
 from leakbench.sweep.plan.experiments import Experiment, read_experiment
+from leakbench.sweep.plan.interpolation import interpolate
+from leakbench.sweep.plan.layers import arm_layers
 from leakbench.sweep.plan.overrides import Override, Overrides, literal, parse
+from leakbench.sweep.plan.plan import NO_EXPERIMENT, Plan
 from leakbench.sweep.plan.tables import Tables
 from leakbench.sweep.plan.variants import Option, needs_interpolation
 from leakbench.sweep.plugins import MissingExtra, Plugins
 from leakbench.trial import GROUPS, Component, Entry, Setting
 
-NO_EXPERIMENT = "custom"
-
-
-@dataclass
-class Plan:
-    experiments: dict[str, Experiment]
-    entries: list[Entry] = field(default_factory=list)
-    skipped: dict[str, str] = field(default_factory=dict)
-    """The reason for each pair of an encoder and a model that cannot work."""
-
-    @property
-    def trials(self) -> int:
-        return sum(len(entry.seeds) for entry in self.entries)
-
-    @property
-    def sources(self) -> dict[str, Publication]:
-        return {name: e.published for name, e in self.experiments.items() if e.published}
-
-    def why_empty(self) -> str:
-        reasons = "; ".join(f"{pair}: {reason}" for pair, reason in self.skipped.items())
-        return f"The sweep is empty, as every pair is skipped. {reasons}."
+_HYDRA_FOLDERS = ("hydra.run.dir", "hydra.sweep.dir")
+_HYDRA_KEYS = (*_HYDRA_FOLDERS, "hydra.launcher.n_jobs", "hydra/launcher", "hydra.mode")
 
 
 class Planner:
@@ -57,23 +40,26 @@ class Planner:
     ) -> Plan:
         """`experiments` run where the overrides name none. `literals` bypass Hydra's grammar."""
         user = {key: literal(key, value) for key, value in (literals or {}).items()}
-        user |= self._parse(overrides)
+        user = self._with_live(user | self._parse(overrides))
         names = user.pop("experiment").values if "experiment" in user else experiments
         configs = {str(name): read_experiment(self._catalog, name) for name in names}
-        plan = Plan(configs or {NO_EXPERIMENT: Experiment()})
+        configs = configs or {NO_EXPERIMENT: (Experiment(), {})}
+        plan = Plan(sources={name: e.published for name, (e, _) in configs.items() if e.published})
         arms = [
             (name, arm, layer if "encoder" in user else self._installed(layer, plan))
-            for name, config in plan.experiments.items()
-            for arm, layer in self._arms(config, user)
+            for name, (config, fixed) in configs.items()
+            for arm, layer in self._layers(config, fixed, user)
         ]
+        plan.hydra = _hydra_settings(arms[0][2], user)
+        metrics, effective = self._metrics([layer for *_, layer in arms])
         self._check_size([layer for *_, layer in arms])
-        for name in plan.experiments:
+        for name in configs:
             self._check_keys(name, [layer for own, _, layer in arms if own == name], user)
-        effective = {key for key in user if "." not in key}
+        effective |= {key for key in user if "." not in key or key in _HYDRA_KEYS}
         entries: dict[Any, Entry] = {}
         for experiment, arm, layer in arms:
             seeds = _seeds(layer["seed"])
-            for setting, keys in self._settings(layer):
+            for setting, keys in self._settings(layer, metrics):
                 if reason := why_it_cannot_work(setting):
                     plan.skipped[setting.pair] = reason
                     continue
@@ -94,13 +80,42 @@ class Planner:
         return plan
 
     def _parse(self, texts: str | Iterable[str]) -> Overrides:
-        overrides = parse(texts, self._catalog.options)
+        return self._known(parse(texts, self._catalog.options))
+
+    def _known(self, overrides: Overrides) -> Overrides:
         for key, override in overrides.items():
-            if key not in ("experiment", "seed") and override.group not in GROUPS:
+            if key.startswith("hydra") and key not in _HYDRA_KEYS:
+                raise UsageError(
+                    f"Of Hydra's own keys, only these apply: {', '.join(_HYDRA_KEYS)}. Not {key}."
+                )
+            is_ours = key in ("experiment", "seed", "zip") or override.group in (*GROUPS, "metric")
+            if not is_ours and key not in _HYDRA_KEYS:
                 raise UsageError(f"Unknown key {key!r}. {self._nearest_key(key)}")
-            if not override.parameter and not override.values:
+            if not override.values and (not override.parameter or key in _HYDRA_KEYS):
                 raise UsageError(f"{override.text}: every trial needs a {key}.")
         return overrides
+
+    def _with_live(self, user: Overrides) -> Overrides:
+        """A caller's objects join the options that the overrides name, unless those name some."""
+        for group in GROUPS:
+            live = [name for own, name in self._catalog.live if own == group]
+            named = user[group].values if group in user else ()
+            if live and not set(live).intersection(map(str, named)):
+                user[group] = Override(f"{group}={','.join(live)}", group, (*live, *named))
+        return user
+
+    def _metrics(self, layers: list[Overrides]) -> tuple[tuple[Component, ...], set[str]]:
+        """All that any arm names, since they share the fits, and the keys that shaped them."""
+        metrics, keys = {}, set[str]()
+        for layer in layers:
+            for option, found in self._reaching("metric", self._parse("metric=default") | layer):
+                (metric, used), *others = option.variants(found)
+                if others:
+                    raise UsageError(
+                        f"{found[0].text}: give each variant of a metric its own config."
+                    )
+                metrics[metric.name], keys = metric, keys | used
+        return tuple(metrics.values()), keys
 
     def _nearest_key(self, key: str) -> str:
         first, dot, rest = key.partition(".")
@@ -108,24 +123,16 @@ class Planner:
             return suggest(key, (f"{group}.{rest}" for group in GROUPS))
         for group in GROUPS:
             for option in self._catalog.options(group):
-                if first in self._catalog.load(f"{group}/{option}"):
+                if first in self._catalog.component(group, option).params:
                     return f"Did you mean '{group}.{first}'?"
-        return suggest(key, ["experiment", *GROUPS, "seed"])
+        return suggest(key, [*CONFIG_GROUPS, "seed", "zip"])
 
-    def _arms(self, config: Experiment, user: Overrides) -> Iterator[tuple[str, Overrides]]:
-        """Each arm's overrides, over the experiment's and under the user's."""
-        shared = self._parse(config.sweep)
-        for name, line in (config.arms or {"": ""}).items():
-            own = self._parse(line)
-            layer = self._defaults | shared | own
-            replaced = [g for g in GROUPS if g in user and user[g].values != layer[g].values]
-            # An arm's parameters belong to its own encoder or model, and go when that goes.
-            own = {key: o for key, o in own.items() if not (o.parameter and o.group in replaced)}
-            still_itself = not {"encoder", "model"} & set(replaced)
-            layer = shared | own
-            layer = {key: o for key, o in layer.items() if key not in user} | user
-            defaults = {key: o for key, o in self._defaults.items() if key != "split"}
-            yield (str(name) if still_itself else ""), defaults | layer
+    def _layers(
+        self, config: Experiment, fixed: Overrides, user: Overrides
+    ) -> Iterator[tuple[str, Overrides]]:
+        shared = self._known(fixed) | self._parse(config.sweep)
+        arms = {name: self._parse(line) for name, line in config.arms.items()}
+        return arm_layers(self._defaults, shared, arms or {"": {}}, user)
 
     def _installed(self, layer: Overrides, plan: Plan) -> Overrides:
         """An experiment goes on without the encoders whose optional package is missing."""
@@ -139,7 +146,7 @@ class Planner:
 
     def _option(self, group: str, name: Any) -> Option:
         if (group, str(name)) not in self._options:
-            trusted = self._catalog.file(group, name).is_relative_to(BUILT_IN)
+            trusted = self._catalog.is_packaged(group, name)
             component = self._plugins.admit(group, self._catalog.component(group, name), trusted)
             self._options[group, str(name)] = Option(group, component, trusted)
         return self._options[group, str(name)]
@@ -168,7 +175,7 @@ class Planner:
             for group in GROUPS:
                 options.setdefault(group, []).extend(o for o, _ in self._reaching(group, layer))
         for override in (o for layer in layers for o in layer.values() if o.parameter):
-            is_own = override.key not in user and override.group not in user
+            is_own = override.group in GROUPS and not user.keys() & {override.key, override.group}
             if is_own and not any(option.path(override) for option in options[override.group]):
                 raise UsageError(
                     f"experiment/{experiment}.yaml: {_unknown(override, options[override.group])}"
@@ -187,7 +194,9 @@ class Planner:
         if trials > MAX_TRIALS:
             raise UsageError(f"The sweep has {trials:,} trials; the limit is {MAX_TRIALS:,}.")
 
-    def _settings(self, whole: Overrides) -> Iterator[tuple[Setting, set[str]]]:
+    def _settings(
+        self, whole: Overrides, metrics: tuple[Component, ...]
+    ) -> Iterator[tuple[Setting, set[str]]]:
         """Each setting, with the keys of the overrides that shaped it."""
         for layer in self._with_splits(whole):
             groups = [
@@ -195,8 +204,11 @@ class Planner:
                 for g in GROUPS
             ]
             for chosen in product(*groups):
-                parts = self._interpolated([part for part, _ in chosen])
-                yield Setting(*parts), set().union(*(keys for _, keys in chosen))
+                data, split, encoder, model = self._interpolated([part for part, _ in chosen])
+                yield (
+                    Setting(data, split, encoder, model, metrics),
+                    set().union(*(keys for _, keys in chosen)),
+                )
 
     def _interpolated(self, parts: list[Component]) -> list[Component]:
         if not any(map(needs_interpolation, parts)):
@@ -210,7 +222,7 @@ class Planner:
 
     def _no_effect(self, override: Override, plan: Plan) -> UsageError:
         group = override.group
-        names = list(dict.fromkeys(entry.setting.parts[group].name for entry in plan.entries))
+        names = list({part.name: None for part, own in plan.components.items() if own == group})
         options = [self._option(group, name) for name in names]
         if not any(option.path(override) for option in options):
             return UsageError(_unknown(override, options))
@@ -237,4 +249,11 @@ def _merged(first: Entry, second: Entry, named_arm: str) -> Entry:
 def _seeds(override: Override) -> tuple[int, ...]:
     for seed in override.values:
         SEED.check("seed", seed)
-    return tuple(sorted(override.values))
+    return tuple(sorted(set(override.values)))
+
+
+def _hydra_settings(layer: Overrides, user: Overrides) -> dict[str, object]:
+    """A folder on the command line takes the place of both that an experiment may name."""
+    overruled = _HYDRA_FOLDERS if user.keys() & _HYDRA_FOLDERS else ()
+    found = {k: o.values[0] for k, o in layer.items() if k in _HYDRA_KEYS}
+    return {key: value for key, value in found.items() if key in user or key not in overruled}

@@ -9,7 +9,7 @@ from itertools import product
 from typing import Any
 
 from leakbench._utils.arrays import Task
-from leakbench._utils.bounds import check_arguments, with_floats
+from leakbench._utils.bounds import check_arguments, with_number_types
 from leakbench._utils.errors import UsageError
 from leakbench._utils.introspection import leaves, parameters
 from leakbench.encoders.recipe import Recipe, in_effect
@@ -42,8 +42,8 @@ class Option:
             ours = {synonyms.get(key, key): key for key in self.base.params}
             self._names = {name: ours.get(shared, shared) for name, shared in synonyms.items()}
             self._names |= {key: key for key in self.base.params}
-            if self.group == "split":
-                del self._names["data"]
+            for name in list(synonyms)[: _GIVEN_FIRST.get(self.group, 0)]:
+                del self._names[name]
         return self._names
 
     def path(self, override: Override) -> list[str] | None:
@@ -97,10 +97,10 @@ class Option:
         prefix = f"{self.group}."
         target = load(self.group, variant)
         if variant.is_builtin:
+            variant = replace(variant, params=with_number_types(target, variant.params))
             check_arguments(target, variant.params, prefix)
-            variant = replace(variant, params=with_floats(target, variant.params))
         try:
-            if self.group in ("data", "split"):
+            if self.group in _GIVEN_FIRST:
                 _check_call(target, variant, self.group)
                 return variant
             built = estimator_call(variant, 0, native=False, threads=1).run()
@@ -126,6 +126,7 @@ class Option:
 
 
 _PLACE_IN_CPP = re.compile(r"\S+\.(cpp|h):\d+: | at \S+, line \d+ \.")
+_GIVEN_FIRST = {"data": 0, "split": 1, "metric": 2}  # how many arguments the trial supplies
 _DELETE = object()
 _TASKS: tuple[Task, ...] = ("regression", "binary")
 
@@ -150,7 +151,7 @@ def _assign(params: Any, path: tuple[str, ...], value: Any) -> bool:
 
 def _check_call(target: Any, variant: Component, group: str) -> None:
     seeds = {name: 0 for name in SEED_NAMES if name in parameters(target)}
-    inspect.signature(target).bind(*([None] if group == "split" else []), **seeds | variant.params)
+    inspect.signature(target).bind(*[None] * _GIVEN_FIRST[group], **seeds | variant.params)
 
 
 def _check_methods(built: Any, group: str) -> None:

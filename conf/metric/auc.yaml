@@ -1,0 +1,3 @@
+# The area under the ROC curve.
+_target_: leakbench.trial.metrics.auc
+_tasks_: [binary, multiclass]

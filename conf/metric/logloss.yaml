@@ -1,0 +1,3 @@
+# Log loss.
+_target_: leakbench.trial.metrics.logloss
+_tasks_: [binary, multiclass]

@@ -1,0 +1,1 @@
+"""What results say: comparisons, tables of means, and ranks over data sets."""

@@ -1,0 +1,69 @@
+"""A caller's DataFrame, encoders and models, as if each had a config."""
+
+import inspect
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from leakbench._utils.errors import UsageError
+from leakbench._utils.introspection import parameters
+from leakbench.sweep.plan.tables import FRAME
+from leakbench.trial.component import Component, Traits
+
+
+@dataclass(frozen=True)
+class Live:
+    frame: object = None
+    encoders: Mapping[str, object] = field(default_factory=dict)
+    models: Mapping[str, object] = field(default_factory=dict)
+
+    def components(self) -> dict[tuple[str, str], Component]:
+        """By group and name."""
+        found: dict[tuple[str, str], Component] = {}
+        for group, given in (("encoder", self.encoders), ("model", self.models)):
+            if not isinstance(given, Mapping):
+                raise UsageError(f"{group}s must be a dict, such as {{'mine': Mine()}}.")
+            for name, instance in given.items():
+                # Like a class in a notebook, it has no source file and travels with its trials.
+                path, copier = f"__main__.{group}_{len(found)}", _Copier(instance)
+                part = Component(str(name), path, copier.settings(), shipped={path: copier})
+                found[group, str(name)] = part
+        if self.frame is not None:
+            traits = Traits(split="split.test_size=0.2")
+            found["data", FRAME] = Component(FRAME, "leakbench.data.sources.Frame", {}, traits)
+        return found
+
+
+class _Copier:
+    """Stands in for a class: each call gives a fresh copy of one instance, with new parameters."""
+
+    def __init__(self, instance: Any) -> None:
+        self._instance: Any = instance() if inspect.isclass(instance) else instance
+        kind = type(self._instance)
+        is_adjustable = hasattr(kind, "set_params")
+        self.__signature__ = inspect.signature(kind) if is_adjustable else inspect.Signature()
+        # Its library decides how it is fitted. leakbench's own encoder is a guest like any other.
+        is_ours = kind.__module__.startswith("leakbench.")
+        self.__module__, self.__qualname__ = (
+            "__main__" if is_ours else kind.__module__,
+            kind.__name__,
+        )
+
+    def settings(self) -> dict[str, Any]:
+        """The plain parameters that differ from their defaults, for runs.csv."""
+        declared = parameters(self)
+        given = self._instance.get_params(deep=False) if declared else {}
+        return {
+            name: value
+            for name, value in given.items()
+            if isinstance(value, str | int | float) and value == value
+            if name not in declared or value != declared[name].default
+        }
+
+    def __call__(self, **params: Any) -> Any:
+        from sklearn.base import clone
+
+        copy = clone(self._instance, safe=False)
+        if params and parameters(self):
+            copy.set_params(**params)
+        return copy

@@ -1,0 +1,130 @@
+"""The sweep behind a result folder, rebuilt from its manifest and not from today's configs."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from leakbench._utils.errors import UsageError
+from leakbench.results import Keys, Result
+from leakbench.results.naming import part_keys
+from leakbench.sweep.cache.dependencies import existing_file
+from leakbench.sweep.collect import data_label, plugin_hashes
+from leakbench.sweep.execute.execution import RunOptions
+from leakbench.sweep.plan.catalog import Catalog
+from leakbench.sweep.plan.overrides import Overrides, parse
+from leakbench.sweep.plan.plan import Plan
+from leakbench.sweep.plan.tables import FRAME, Tables
+from leakbench.sweep.plugins import Plugins
+from leakbench.sweep.sweep import Sweep
+from leakbench.trial import GROUPS, Component, Entry, Setting
+
+
+@contextmanager
+def open_rerun(
+    old: Result, overrides: Sequence[str], options: RunOptions
+) -> Iterator[tuple[Sweep, list[str]]]:
+    """The sweep, and a line for each table or plug-in that has changed since."""
+    if "config" not in old.manifest:
+        raise UsageError(f"{old.folder} has no manifest that says what ran.")
+    if options.out and options.out.resolve() == old.folder.resolve():
+        raise UsageError("--out names the result that is to be reproduced. Name another folder.")
+    config_dir = options.config_dir or _config_dir_of(old)
+    with Plugins(config_dir) as plugins:
+        catalog = Catalog(config_dir)
+        parts = _Parts(old, catalog, plugins, parse(overrides, catalog.options))
+        seeds: dict[tuple[tuple[str, str], ...], list[int]] = {}
+        trials = zip(old.scores.setting.tolist(), old.scores.seed.tolist(), strict=True)
+        settings = [tuple(sorted(keys.items())) for keys in old.scores.settings]
+        for i, seed in trials:
+            seeds.setdefault(settings[i], []).append(seed)
+        for failure in old.failures:
+            seeds.setdefault(tuple(sorted(failure.keys.items())), []).append(failure.seed)
+        plan = Plan([parts.entry(dict(keys), own) for keys, own in seeds.items()])
+        # Scores from the cache would show nothing about whether they can be had again.
+        sweep = Sweep(plan, replace(options, cache=False), plugins, Tables())
+        yield sweep, _changes(old, sweep, parts.labels)
+
+
+class _Parts:
+    """The manifest's configs as components, found by the keys that runs.csv gives them."""
+
+    def __init__(self, old: Result, catalog: Catalog, plugins: Plugins, moved: Overrides) -> None:
+        self._old, self._catalog, self._plugins, self._moved = old, catalog, plugins, moved
+        self._by_keys: dict[frozenset[tuple[str, str]], Component] = {}
+        self._unused = set(moved)
+        self.labels: dict[str, str] = {}
+        """For each data config's identity, the name under which the manifest holds its hash."""
+        for group in GROUPS:
+            for name, variants in old.manifest["config"].get(group, {}).items():
+                for config in variants:
+                    stored = catalog.from_config(group, name, config)
+                    keys = part_keys(group, name, stored.params)
+                    self._by_keys[frozenset(keys.items())] = part = self._revived(group, stored)
+                    self.labels[part.identity] = data_label(keys)
+        metrics = old.manifest["config"].get("metric", {})
+        found = [catalog.from_config("metric", name, config) for name, (config,) in metrics.items()]
+        self._metrics = [
+            self._revived("metric", m) for m in found or [Catalog().component("metric", "default")]
+        ]
+        for key in self._unused:
+            raise UsageError(
+                f"{moved[key].text}: a rerun takes no override but the new place of a file, such "
+                "as data.path=FILE."
+            )
+
+    def entry(self, keys: Keys, seeds: list[int]) -> Entry:
+        own = (frozenset(p for p in keys.items() if p[0].split(".")[0] == g) for g in GROUPS)
+        try:
+            data, split, encoder, model = (self._by_keys[pairs] for pairs in own)
+        except KeyError as error:
+            raise UsageError(
+                f"runs.csv in {self._old.folder} no longer fits its manifest."
+            ) from error
+        setting = Setting(data, split, encoder, model, tuple(self._metrics))
+        return Entry(keys["experiment"], setting.pair, setting, tuple(sorted(seeds)))
+
+    def _revived(self, group: str, part: Component) -> Component:
+        if part.target.startswith("__main__") or (group, part.name) == ("data", FRAME):
+            raise UsageError(f"{group}={part.name} was an object in Python, which no folder holds.")
+        params: dict[str, Any] = dict(part.params)
+        for key, override in self._moved.items():
+            is_text = isinstance(params.get(override.parameter), str) and len(override.values) == 1
+            if override.group == group and is_text and existing_file(str(override.values[0])):
+                params[override.parameter] = str(override.values[0])
+                self._unused.discard(key)
+        if group == "data" and part.is_builtin and params.get("path"):
+            params["path"] = self._found(str(params["path"]))
+        if "plugin_hashes" not in self._old.manifest and group == "model":
+            # Format 1 did not record a model's `_regressor_` and `_standardize_`.
+            part = replace(part, traits=self._catalog.component(group, part.name).traits)
+        return self._plugins.admit(group, replace(part, params=params))
+
+    def _found(self, path: str) -> str:
+        """A manifest keeps no absolute path, so the table is also looked for near the result."""
+        places = (path, self._old.folder / path, self._old.folder.absolute().parent / path)
+        if found := next((str(place) for place in places if existing_file(str(place))), None):
+            return found
+        raise UsageError(f"The table {path} is missing. Say where it is with data.path=FILE.")
+
+
+def _config_dir_of(old: Result) -> Path | None:
+    words = [part for word in shlex.split(old.manifest["command"]) for part in word.split("=", 1)]
+    named = Path(words[words.index("--config-dir") + 1]) if "--config-dir" in words else None
+    return named if named and named.is_dir() else None
+
+
+def _changes(old: Result, sweep: Sweep, labels: dict[str, str]) -> list[str]:
+    then = old.manifest.get("data_hashes", {}) | old.manifest.get("plugin_hashes", {})
+    tables = {labels[identity]: table.digest for identity, table in sweep.tables.items()}
+    now = tables | plugin_hashes(sweep.plan, sweep.plugins)
+    lines = [
+        f"{name} {'has changed' if name in now else 'is missing'} since that run."
+        for name, digest in then.items()
+        if now.get(name) != digest
+    ]
+    if "plugin_hashes" not in old.manifest and (own := sweep.plugins.own_sources()):
+        lines.append(f"That result has no hash to tell whether {', '.join(own)} has changed.")
+    return lines
