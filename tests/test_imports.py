@@ -54,7 +54,9 @@ def test_only_the_planner_knows_hydra():
         for m, names in imports().items()
         if any(n.startswith(("hydra", "omegaconf")) for n in names)
     }
-    assert knows == {"leakbench.sweep.plan.catalog", "leakbench.sweep.plan.overrides"}
+    assert knows == {
+        f"leakbench.sweep.plan.{name}" for name in ("catalog", "overrides", "interpolation")
+    }
 
 
 def test_no_two_classes_share_a_name():

@@ -26,7 +26,7 @@ def means_by_label(found: Inspection) -> Grid:
         for (side, label), own in by_label
     ]
     note = (
-        "Mean values by label. If they lie further apart for the training rows than for the "
+        "Mean values by label. If they lie much further apart for the training rows than for the "
         "validation rows, the labels have leaked. A leak that only a tree can read shows in the "
         "report's figures instead."
     )

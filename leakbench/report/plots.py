@@ -21,6 +21,7 @@ from leakbench.results.theory import expected_train_auc
 Published = Mapping[tuple[frozenset[tuple[str, str]], str], float]
 """By a setting's keys and a metric."""
 
+_KEYS_LAST = ("published", "formula", "chance", "Bayes AUC")
 _MAX_POINTS = 1_000
 _PUBLISHED: dict[str, Any] = {"marker": "x", "color": "black", "linestyle": "", "zorder": 5}
 _EXPECTED: dict[str, Any] = _PUBLISHED | {"marker": "_", "markersize": 16}
@@ -69,7 +70,8 @@ class _Drawing:
         figure.suptitle("\n".join(map(visible, heading)), fontsize=11)
         if self._legend:
             columns = (2 if max(map(len, self._legend)) > 18 else 3) + across - 1
-            handles, labels = list(self._legend.values()), list(self._legend)
+            labels = sorted(self._legend, key=lambda name: name in _KEYS_LAST)
+            handles = [self._legend[name] for name in labels]
             figure.legend(handles, labels, loc="outside lower center", ncols=columns)
         return figure
 

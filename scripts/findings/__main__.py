@@ -17,7 +17,7 @@ SCRIPTS = ("catboost_priors", "equivalences", "theorem")
 EXPERIMENTS = (
     *("converge", "catboost_train", "ceiling", "loo_learners", "loo_folds", "information"),
     *("scheme_shrinkage", "smoothing", "added_noise", "shuffling", "one_hot", "combinations"),
-    *("one_hot_grid", "prediction_shift"),
+    *("one_hot_grid", "prediction_shift", "time_folds", "group_folds"),
 )
 
 
