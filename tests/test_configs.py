@@ -58,6 +58,7 @@ EXPERIMENTS = {
     "paper": f"data=adult data.path=adult.csv {TINY}",
     "defaults": f"data=effects,lending_club {TINY}",
     "flights": "data.rows=200 model.iterations=3 model.depth=2 model.l2_leaf_reg=1 seed=0",
+    "time_folds": f"split.origins=2 {TINY}",
     "loo_folds": f"encoder.cv=2,100 {TINY}",
 }
 

@@ -1,12 +1,13 @@
 """The docs' examples run, their tables are current, and their links lead somewhere.
 
 After its language, a fence may say `file=NAME` (save it), `exit=0,1` (each command's status) or
-`skip` (it needs a download or a cluster).
+`skip` (it needs a download or a cluster). A `text` fence shows what the commands above it print.
 """
 
 import re
 import shlex
 from functools import cache
+from pathlib import Path
 
 import pytest
 
@@ -19,25 +20,34 @@ from tests.tables import sales
 FENCE = re.compile(r"^```(\w+) ?(.*?)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 
 
-def pages_with(text):
-    found = [page for page in PAGES if text in page.read_text("utf-8")]
+def pages_with(text, but=None):
+    found = [page for page in PAGES if text in page.read_text("utf-8") and page.name != but]
     return pytest.mark.parametrize("page", found, ids=lambda page: page.name)
 
 
-@pytest.mark.slow
-@pages_with("```")
-def test_the_examples_run(page, cli, write):
+def run_examples(page, cli, write):
     sales().to_csv("sales.csv", index=False)
+    printed = ""
     for language, flag, code in FENCE.findall(page.read_text("utf-8")):
         if flag.startswith("file="):
             write(flag.removeprefix("file="), code)
         elif language == "python":
             exec(code, {})
+        elif language == "text":
+            assert code in re.sub(r" +\n", "\n", printed)
         elif language == "sh" and flag != "skip":
             lines = [shlex.split(line, comments=True) for line in code.splitlines()]
-            commands = [words[1:] for words in lines if words[:1] == ["leakbench"]]
-            expected = flag.removeprefix("exit=").split(",") if flag else ["0"] * len(commands)
-            assert [str(cli(*words).status) for words in commands] == expected, code
+            done = [cli(*words[1:]) for words in lines if words[:1] == ["leakbench"]]
+            expected = flag.removeprefix("exit=").split(",") if flag else ["0"] * len(done)
+            assert [str(each.status) for each in done] == expected, code
+            printed += "".join(each.out for each in done)
+    return printed
+
+
+@pytest.mark.slow
+@pages_with("```", but="study.md")
+def test_the_examples_run(page, cli, write):
+    run_examples(page, cli, write)
 
 
 @pages_with("<!-- table")
@@ -79,6 +89,15 @@ def test_the_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+@pytest.mark.slow
+def test_the_study_ends_in_a_table_and_a_figure_without_pandas(cli, write):
+    page = next(page for page in PAGES if page.name == "study.md")
+    assert "pandas" not in page.read_text("utf-8")
+    printed = run_examples(page, cli, write)
+    assert len(re.findall(r"\\textbf{", printed)) >= 6
+    assert Path("loss.pdf").read_bytes().startswith(b"%PDF")
 
 
 def test_each_inline_command_of_the_findings_plans_its_sweep(cli):

@@ -5,6 +5,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import special
 
 import leakbench
 from leakbench.data import generators
@@ -50,3 +51,25 @@ def test_a_pair_predicts_only_together():
     ).runs
     assert list(runs.valid_auc) == pytest.approx([0.5, runs.valid_bayes_auc[1]], abs=0.015)
     assert runs.valid_bayes_auc[1] > 0.7
+
+
+def test_drifting_effects_keep_their_spread_and_lose_their_correlation_at_the_asked_rate():
+    data = generators.drift(200_000, 2000, effect=1.5, periods=5, change=0.36, strength=0.0, seed=0)
+    rows = pd.DataFrame({"time": data.time, "cat": data.categorical["cat"].codes})
+    effects = (
+        rows.assign(logit=special.logit(data.truth["bayes"]))
+        .groupby(["cat", "time"])
+        .logit.first()
+        .unstack()
+    )
+    assert list(effects.std()) == pytest.approx([1.5] * 5, rel=0.06)
+    assert list(effects.corr()[0]) == pytest.approx(0.8 ** np.arange(5), abs=0.05)
+
+
+def test_a_groups_rows_share_their_level_and_their_hidden_effect():
+    data = generators.grouped(20_000, 50, effect=0.0, groups=2000, hidden=2.0, strength=0.0, seed=0)
+    rows = pd.DataFrame(
+        {"cat": data.categorical["cat"].codes, "logit": special.logit(data.truth["bayes"])}
+    )
+    assert (rows.groupby(data.groups).nunique() == 1).all(axis=None)
+    assert rows.groupby(data.groups).logit.first().std() == pytest.approx(2, rel=0.06)

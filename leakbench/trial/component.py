@@ -110,7 +110,7 @@ class Component:
             return self._call(value["_target_"], value, seed, ())
         if isinstance(value, list | dict):
             return mapped(partial(self._value, seed=seed), value)
-        return seed if value == SEED_PLACEHOLDER else value
+        return seed if isinstance(value, str) and value == SEED_PLACEHOLDER else value
 
 
 class Uncalled(NamedTuple):

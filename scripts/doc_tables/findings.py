@@ -54,6 +54,16 @@ def _script(name: str, form: str = ".3g") -> str:
     )
 
 
+def _folds(kind: str, key: str) -> Tables:
+    """What random folds cost inside the encoder, and what a random split reports."""
+    name, against = f"{kind}_folds", percent("encoder=auto", f"{key} model split")
+    reported = "model=logistic encoder=random_folds"
+    return {
+        f"{kind} folds": finding(name, f"model {key}", "encoder", against, f"split={kind}"),
+        f"{kind} split": finding(name, key, "split", means(**{"": "valid_auc"}), reported),
+    }
+
+
 def _theorem() -> str:
     rows = pd.read_csv(RESULTS / "findings/theorem/result.csv").itertuples()
     return markdown(
@@ -136,4 +146,6 @@ TABLES: Tables = {
         percent("model.boosting_type=Plain", "data.rows"),
     ),
     "theorem": _theorem,
+    **_folds("time", "data.change"),
+    **_folds("group", "data.hidden"),
 }

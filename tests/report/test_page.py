@@ -36,12 +36,18 @@ def test_the_articles_report_marks_chance_and_the_published_figures(article):
     [
         ("seed=0", ["naive + identity"]),
         ("encoder=kfold,drop encoder.m=0,1,100 seed=0,1", ["encoder.m", "drop"]),
-        ("data.rows=100,200 encoder.m=1,2,3 seed=0,1", ["encoder.m", "rows=200"]),
+        ("data.rows=100,200 encoder.m=1,2,3 seed=0,1", ["encoder.m", "rows=100", "rows=200"]),
     ],
 )
 def test_any_sweep_gets_plots(cli, sweep, expected):
     assert cli(f"run {sweep} --out out --report").status == 0
     assert all(f">{text}<" in figure_texts("out")[0] for text in expected)
+
+
+def test_the_articles_report_opens_with_its_verdicts_and_tables(article):
+    page = (article / "report.html").read_text()
+    marks = ["23 published figures: 16 exact, 7 close", "Noise: AUC", "0.945 ±0.002", "<img"]
+    assert sorted(marks, key=page.index) == marks
 
 
 def test_a_new_result_takes_the_old_report_with_it(cli):

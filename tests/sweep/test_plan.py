@@ -97,7 +97,7 @@ def test_a_pair_that_cannot_work_is_skipped_with_its_reason(cli):
         ("model=logistic +model.alpha=2", "fitted with sklearn.linear_model.LogisticRegression"),
         ("data=ames model=logistic +model.C=2", "fitted with sklearn.linear_model.Ridge"),
         ("model=xgboost +model.eta=-1", "learning_rate"),
-        ("split=group", "needs a real table"),
+        ("split=group", "needs groups"),
         ("--out=", "name is empty"),
         ("seed=-1", "seed must be"),
         ("seed=0.5", "seed must be"),

@@ -129,3 +129,24 @@ def test_no_guard_depends_on_how_a_path_is_spelled(cli, write):
         1,
     )
     assert "has only 3 folds" in cli("run data=toy split=folds --config-dir mine").err
+
+
+@pytest.mark.parametrize("split", ["time", "group"])
+def test_a_generator_may_give_time_groups_and_true_chances(write, split):
+    write("mine/data/own.yaml", "_target_: own.rows")
+    write(
+        "mine/own.py",
+        """
+        import numpy as np, pandas as pd, leakbench
+        def rows(seed):
+            row, days = np.arange(200), pd.date_range("2020", periods=200)[::-1]
+            X, y = {"cat": row % 3 == 0}, row % 4 == 0
+            return leakbench.Generated(X, y, days, [f"g{i // 10}" for i in row], 0.1 + 0.8 * y)
+        """,
+    )
+    sweep = f"data=own split={split} encoder=auto seed=0"
+    assert leakbench.run(sweep, config_dir="mine").runs.valid_bayes_auc.item() == 1
+    train, valid = (
+        own.row for _, own in leakbench.inspect(sweep, config_dir="mine").groupby("side")
+    )
+    assert train.min() > valid.max() if split == "time" else not set(train // 10) & set(valid // 10)

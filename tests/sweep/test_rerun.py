@@ -1,0 +1,73 @@
+import shutil
+from pathlib import Path
+
+import pytest
+
+import leakbench
+from tests.sweep.plugins import write_moody
+from tests.tables import sales
+from tests.test_format1 import STORED
+
+ON_FILE = "data=file data.target=sold encoder=kfold seed=0,1"
+
+
+def test_a_result_runs_again_from_its_manifest_whatever_the_configs_say_now(cli, write):
+    write("mine/encoder/own.yaml", "defaults: [kfold, _self_]\nm: 3")
+    cli("run encoder=own,naive data.rows=100,200 metric=brier seed=4,9 --config-dir mine --out old")
+    write("mine/encoder/own.yaml", "defaults: [loo, _self_]")
+    done = cli("reproduce old --out new")
+    assert (done.status, done.out.splitlines()[-1]) == (
+        0,
+        "Same: all 8 trials agree to within 1e-06.",
+    )
+    assert leakbench.load("new").cached == 0
+    assert Path("new/runs.csv").read_bytes() == Path("old/runs.csv").read_bytes()
+
+
+@pytest.mark.parametrize("name", ["toy", "ranking"])
+def test_a_result_of_format_1_runs_again(cli, name):
+    done = cli("reproduce", STORED / name)
+    assert (done.status, "Same: all" in done.out) == (0, True)
+
+
+def test_a_missing_or_changed_table_is_named(cli, scratch):
+    (file := scratch / "deep" / "sales.csv").parent.mkdir()
+    sales().to_csv(file, index=False)
+    leakbench.run([*ON_FILE.split(), f"data.path='{file}'"], out="old")
+    done = cli("reproduce old")
+    assert (done.status, "The table sales.csv is missing" in done.err) == (2, True)
+    assert cli("reproduce old data.path=deep/sales.csv").status == 0
+    sales(seed=1).to_csv("sales.csv", index=False)
+    done = cli("reproduce old")
+    assert (done.status, "data.path=sales.csv data.target=sold has changed" in done.err) == (
+        1,
+        True,
+    )
+
+
+@pytest.mark.slow
+def test_a_missing_or_changed_plugin_is_named(cli, write):
+    cli("run", *write_moody(write), "seed=0", "--out", "old")
+    assert cli("reproduce old").status == 0
+    Path("mine/moody.py").write_text(
+        Path("mine/moody.py").read_text().replace("1 - X, X", "X, 1 - X")
+    )
+    done = cli("reproduce old")
+    assert (done.status, "moody has changed" in done.err) == (1, True)
+    shutil.rmtree("mine")
+    done = cli("reproduce old")
+    assert (done.status, "needs moody" in done.err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("old --out old", "Name another folder"),
+        ("old seed=3", "takes no override"),
+        ("none", "not a result folder"),
+    ],
+)
+def test_bad_input_names_its_cause(cli, words, message):
+    cli("run seed=0 --out old")
+    done = cli(f"reproduce {words}")
+    assert (done.status, message in done.err) == (2, True), done.err
