@@ -45,6 +45,9 @@ def run(
     warning says so.
     """
     words = [word for word in as_words(overrides) if word not in ("-m", "--multirun")]
+    chooses = any(word.lstrip("+").startswith(("encoder=", "experiment=")) for word in words)
+    if (data is not None or models) and not (encoders or chooses):
+        words.append("encoder=auto")  # a sweep's usual default leaks, to show the leak
     options = RunOptions(_path(out), jobs, cache, _path(config_dir), dask, fail_fast)
     literals, live = _given(data, target, reading, encoders, models)
     with open_sweep(words, options, (), literals, live) as sweep, progress_bar() as progress:
@@ -70,7 +73,7 @@ def rank(
     **reading: Any,
 ) -> Result:
     """Rank encoders on a DataFrame or a file, as `leakbench rank` does. See `Result.ranking`."""
-    from leakbench.ranking.run import RANKING_FILES, add_ranking, open_ranking
+    from leakbench.ranking.run import RANKING_FILES, open_ranking, run_ranking
     from leakbench.report.ranking import show_understanding
 
     words, options = as_words(overrides), RunOptions(_path(out), jobs, cache, _path(config_dir))
@@ -79,8 +82,7 @@ def rank(
         sweep.check_out(RANKING_FILES)
         show_understanding(table, sweep.plan.entries[0])
         with progress_bar() as progress:
-            result = _with_warnings(sweep.run(["rank", *words], progress))
-        return add_ranking(sweep, result, table) if len(result.scores) else result
+            return _with_warnings(run_ranking(sweep, table, ["rank", *words], progress))
 
 
 def inspect(

@@ -78,6 +78,7 @@ def known_names():
     configs = {f"{g}={option}" for g in CONFIG_GROUPS for option in Catalog().options(g)}
     targets = re.findall(r"^([a-z-]+):", (PAGES[0].parent / "Makefile").read_text(), re.MULTILINE)
     public = {f"leakbench.{name}" for name in leakbench.__all__}
+    configs.add("data=frame")  # a keyword in Python
     return flags | of_other_tools | configs | public | {f"make {target}" for target in targets}
 
 

@@ -10,7 +10,9 @@ import pytest
 from lightgbm import LGBMClassifier
 from nbclient import NotebookClient
 from sklearn.linear_model import LogisticRegression
-from sklearn.preprocessing import OrdinalEncoder
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OrdinalEncoder, StandardScaler
+from xgboost import XGBClassifier
 
 import leakbench
 from tests.tables import sales
@@ -79,3 +81,33 @@ def test_the_example_notebook_runs_and_shows_tables_and_a_bar(scratch, monkeypat
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     assert sum("<table" in output.get("data", {}).get("text/html", "") for output in outputs) == 4
     assert any("█ 24/24 trials" in output.get("text", "") for output in outputs)
+
+
+def test_overrides_reach_a_pipelines_steps_and_xgboost_takes_raw_columns():
+    models = {"p": make_pipeline(StandardScaler(), LogisticRegression(C=3))}
+    runs = leakbench.run(
+        "seed=0 model.logisticregression__tol=1e-4,9", data=FRAME, target="sold", models=models
+    ).runs
+    assert runs[["encoder", "model.logisticregression__C"]].to_numpy().tolist() == [["auto", 3]] * 2
+    assert runs.valid_logloss.nunique() == 2
+    assert leakbench.run(
+        "encoder=native seed=0", data=FRAME, target="sold", models={"x": XGBClassifier()}
+    ).ok
+
+
+def test_rank_audits_a_plain_class():
+    class Means:
+        def fit_transform(self, X, y):
+            self.means = pd.Series(y).groupby(X.shop_id).mean()
+            return self.transform(X)
+
+        def transform(self, X):
+            return X.shop_id.map(self.means).astype(float)
+
+    result = leakbench.rank(
+        FRAME, "sold", "encoder=auto model=logistic seed=0,1", encoders={"means": Means()}
+    )
+    assert result.ranking.table.set_index("encoder").verdict.to_dict() == {
+        "means": "leaks",
+        "auto": "best",
+    }

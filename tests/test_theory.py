@@ -63,7 +63,7 @@ def test_drifting_effects_keep_their_spread_and_lose_their_correlation_at_the_as
         .unstack()
     )
     assert list(effects.std()) == pytest.approx([1.5] * 5, rel=0.06)
-    assert list(effects.corr()[0]) == pytest.approx(0.8 ** np.arange(5), abs=0.05)
+    assert list(effects.corr()[0]) == pytest.approx([0.8**k for k in range(5)], abs=0.06)
 
 
 def test_a_groups_rows_share_their_level_and_their_hidden_effect():

@@ -46,6 +46,7 @@ def against_baseline(result: Result, baseline: Names, metric: Names) -> Comparis
         "Holm-corrected at 5%)."
     )
     notes = [f"Left out for want of a matching baseline: {alone:,} settings."] * bool(alone)
+    notes += filter(None, [result.shortfall])
     return Comparison(not moved, verdict, notes, runs.settings, table, ("baseline", "setting"))
 
 

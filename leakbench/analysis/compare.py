@@ -18,7 +18,7 @@ from leakbench.analysis.selection import Names, find_metrics
 from leakbench.results import Keys, Result, Runs
 from leakbench.results.loading import ResultLike, load_scores, opened, with_scores
 from leakbench.results.runs import OVERLAP, describe, varying
-from leakbench.results.statistics import ALPHA, holm
+from leakbench.results.statistics import ALPHA, agree, holm
 
 _MOST_LISTED = 20
 
@@ -140,7 +140,7 @@ def _by_means(
         b.placed(matching.b, len(matching.settings)),
     )
     table = _stacked([mean_differences(a, b, metric) for metric in metrics], matching, question)
-    is_equal = np.isclose(table["a"], table["b"], rtol=0, atol=question.tolerance)
+    is_equal = agree(table["a"], table["b"], question.tolerance)
     table["more"], table["differs"] = "", ~is_equal
     if question.test or (table["p_holm"].notna().any() and not is_equal.all()):
         # Without its seeds, a mean that moved may only have had others.

@@ -8,7 +8,7 @@ from leakbench._utils.errors import UsageError
 from leakbench.analysis.comparison import difference_rows
 from leakbench.analysis.means import Means
 from leakbench.results import Runs
-from leakbench.results.statistics import Estimate, estimate, is_worth_pairing, welch
+from leakbench.results.statistics import Estimate, agree, estimate, is_worth_pairing, welch
 
 
 def renumbered(runs: Runs, places: Ints, size: int, side: str) -> Runs:
@@ -33,7 +33,7 @@ class TrialPairs:
 
     def moved(self, metric: str) -> Mask:
         old, new = self.shared_a.scores[metric], self.shared_b.scores[metric]
-        return ~np.isclose(old, new, rtol=0, atol=self._tolerance, equal_nan=True)
+        return ~agree(old, new, self._tolerance)
 
     def differences(self, metric: str) -> pd.DataFrame:
         old, new, size = self.shared_a, self.shared_b, len(self.a.settings)

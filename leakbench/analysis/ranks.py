@@ -47,8 +47,7 @@ def rank_over_data(
         raise UsageError(
             f"--ranks needs 2 to {MAX_CONTENDERS} contenders, not {len(contenders):,}."
         )
-    usual = [m for m in ("valid_auc", "valid_rmse") if m in runs.scores]
-    metrics = selection.metrics(metric or (usual if selection.metrics(None)[0] in usual else None))
+    metrics = selection.metrics(metric)
 
     losses, used = np.full((data_sets, len(contenders)), np.nan), []
     for name in metrics:

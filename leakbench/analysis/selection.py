@@ -29,15 +29,19 @@ class Selection:
         return [find_key(name, self.runs.settings) for name in _listed(names)]
 
     def metrics(self, names: Names) -> list[str]:
-        """By default, the validation side of the first metric that was asked for."""
-        headline = [m for result in self.results for m in result.headline]
+        """By default the first validation metric, and a further one for settings that lack it."""
         scored = [m for m in self.runs.metrics if not np.isnan(self.runs.scores[m]).all()]
-        default = sorted(
-            (m for m in (*headline, *scored) if m in scored), key=lambda m: m[0] != "v"
-        )
         if not scored:
             raise UsageError("These trials have no scores.")
-        return find_metrics(names, scored) or default[:1]
+        if chosen := find_metrics(names, scored):
+            return chosen
+        headline = [m for result in self.results for m in result.headline if m in scored] or scored
+        covered = np.zeros(len(self.runs), bool)
+        for metric in [m for m in headline if m.startswith("valid_")] or headline:
+            known = self.runs.has(metric)[self.runs.setting]
+            chosen += [metric] * bool((known & ~covered).any())
+            covered |= known
+        return chosen
 
     def higher_is_better(self, metric: str) -> bool | None:
         said = {r.higher_is_better(metric) for r in self.results if metric in r.scores.scores}

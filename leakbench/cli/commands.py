@@ -39,8 +39,7 @@ def _rerun(arguments: Namespace, folder: str, overrides: list[str]) -> int:
     from leakbench.results.loading import load
     from leakbench.sweep.rerun import open_rerun
 
-    old = load(folder)
-    with open_rerun(old, overrides, _options(arguments)) as (sweep, changes):
+    with open_rerun(load(folder), overrides, _options(arguments)) as (sweep, changes, expected):
         for line in changes:
             say(line, "yellow", stderr=True)
         if not (result := _run(sweep, arguments, "again")):
@@ -50,13 +49,13 @@ def _rerun(arguments: Namespace, folder: str, overrides: list[str]) -> int:
         return 1
     if arguments.report:
         _report(result)
-    comparison = compare(old, result)
+    comparison = compare(expected, result)
     moved = comparison.differences.query("status != ''")
     if len(moved):
         show_comparison(replace(comparison, differences=moved), "table")
     else:
         say("\n".join([*comparison.notes, comparison.verdict]))
-    return 0 if comparison.same else 1
+    return 0 if comparison.same and result.ok else 1
 
 
 def run_command(arguments: Namespace, experiments: Sequence[str] = (), name: str = "") -> int:
@@ -115,7 +114,7 @@ def inspect_command(arguments: Namespace) -> int:
 
 
 def rank_command(arguments: Namespace) -> int:
-    from leakbench.ranking.run import RANKING_FILES, add_ranking, open_ranking
+    from leakbench.ranking.run import RANKING_FILES, open_ranking, run_ranking
     from leakbench.report.console import say
     from leakbench.report.progress import progress_bar
     from leakbench.report.ranking import show_ranking, show_understanding
@@ -133,12 +132,10 @@ def rank_command(arguments: Namespace) -> int:
             return 0
         sweep.check_out([*REPORT_FILES, *RANKING_FILES])
         with progress_bar() as progress:
-            result = sweep.run(arguments.words, progress)
-        if not len(result.scores):
-            show_ending(result)
-            return 1
-        result = add_ranking(sweep, result, data)
-    assert result.ranking
+            result = run_ranking(sweep, data, arguments.words, progress)
+    if not result.ranking:
+        show_ending(result)
+        return 1
     show_ranking(result.ranking)
     show_ending(result)
     _report(result)

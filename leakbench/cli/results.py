@@ -4,7 +4,7 @@ import sys
 from argparse import Namespace
 
 from leakbench._utils.errors import UsageError
-from leakbench.analysis.selection import select
+from leakbench.analysis.selection import Selection, select
 from leakbench.report.console import say
 from leakbench.results.loading import load, load_scores
 
@@ -29,7 +29,7 @@ def table_command(arguments: Namespace) -> int:
     from leakbench.report.formats import MAX_ROWS_SHOWN, show_grid
 
     named, form = [arguments.rows, arguments.cols], arguments.format
-    selection = select(list(map(load_scores, arguments.results)), arguments.where, named)
+    selection = _selection(arguments, named)
     if arguments.ranks:
         keys = [key for names in named for key in selection.keys(names)]
         ranks = rank_over_data(selection, keys, arguments.metric, arguments.best)
@@ -54,7 +54,7 @@ def plot_command(arguments: Namespace) -> int:
     from leakbench.report.charts import chosen_chart
 
     named = [arguments.x, arguments.hue, arguments.facet]
-    selection = select(list(map(load_scores, arguments.results)), arguments.where, named)
+    selection = _selection(arguments, named)
     chart = chosen_chart(selection, arguments.x, arguments.hue, arguments.facet, arguments.metric)
     from leakbench.report.figures import MAKER, saved, style
     from leakbench.report.plots import draw_chart
@@ -71,3 +71,10 @@ def report_command(arguments: Namespace) -> int:
 
     say(f"Report: {write_report(load(arguments.folder))}")
     return 0
+
+
+def _selection(arguments: Namespace, named: list[str]) -> Selection:
+    results = list(map(load_scores, arguments.results))
+    for line in filter(None, (result.shortfall for result in results)):
+        say(line, "yellow", stderr=True)
+    return select(results, arguments.where, named)

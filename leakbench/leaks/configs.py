@@ -2,13 +2,12 @@
 
 from typing import Any
 
-from sklearn.compose import ColumnTransformer, make_column_selector
-
 from leakbench._utils.errors import UsageError
 from leakbench.encoders.recipe import Recipe, in_effect
 from leakbench.encoders.transformer import TargetEncoder
 from leakbench.leaks.subject import running
 from leakbench.trial import Component
+from leakbench.trial.steps import EncodeCategories
 
 
 def as_subject(encoder: Component) -> Any:
@@ -19,5 +18,4 @@ def as_subject(encoder: Component) -> Any:
         built = TargetEncoder(**in_effect(built), random_state=built.random_state)
     elif encoder.is_builtin and not hasattr(built, "transform"):
         raise UsageError(f"encoder={encoder.name} encodes nothing, so there is nothing to probe.")
-    columns = make_column_selector(dtype_exclude="number")
-    return ColumnTransformer([("encoder", built, columns)], verbose_feature_names_out=False)
+    return EncodeCategories(built)

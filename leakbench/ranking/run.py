@@ -16,7 +16,7 @@ from leakbench.ranking.verdicts import rank
 from leakbench.results import Result
 from leakbench.results.folder import add_files
 from leakbench.results.manifest import read_manifest
-from leakbench.sweep.execute.execution import RunOptions
+from leakbench.sweep.execute.execution import Progress, RunOptions
 from leakbench.sweep.plan.live import Live
 from leakbench.sweep.plan.tables import FRAME
 from leakbench.sweep.sweep import Sweep, open_sweep
@@ -53,11 +53,16 @@ def open_ranking(
         yield sweep, data
 
 
-def add_ranking(sweep: Sweep, result: Result, data: Dataset) -> Result:
-    """Rank the result's encoders, and add the ranking and the winner's pipeline to its folder."""
-    entries = sweep.entries_of(result.scores)
-    encoders = {entry.setting.encoder.identity: entry.setting.encoder for entry in entries}
+def run_ranking(sweep: Sweep, data: Dataset, command: Sequence[str], progress: Progress) -> Result:
+    """Run the sweep, and add the ranking and the winner's pipeline to its folder."""
+    encoders = {
+        entry.setting.encoder.identity: entry.setting.encoder for entry in sweep.plan.entries
+    }
     leaks = {identity: _leaks(encoder, data) for identity, encoder in encoders.items()}
+    result = sweep.run(command, progress)
+    if not len(result.scores):
+        return result
+    entries = sweep.entries_of(result.scores)
     leaky = [leaks[entry.setting.encoder.identity] for entry in entries]
     ranking, winner = rank(result.scores, result.times.estimate("seconds").mean, leaky)
     files = {"ranking.csv": ranking.sheet().csv()}
@@ -87,5 +92,5 @@ def _leaks(encoder: Component, data: Dataset) -> bool:
     except UsageError as error:
         raise UsageError(
             f"Cannot tell whether encoder={encoder.name} leaks: {error} "
-            "Say so in its config, with _leaks_: true or false."
+            "Give it a config that says so, with _leaks_: true or false."
         ) from error

@@ -55,6 +55,11 @@ class Chart:
         )
         return re.sub(r"[^a-z0-9]+", "-", words.lower()).strip("-")[:100]
 
+    def of(self, metrics: Sequence[str]) -> "Chart":
+        """With these metrics, and only the settings that have one."""
+        kept = np.flatnonzero(np.any([self.runs.has(metric) for metric in metrics], axis=0))
+        return replace(self, runs=self.runs.only(kept.tolist()), metrics=metrics)
+
     def excess(self) -> Iterator[tuple[list[str], int, str]]:
         """Each role that has more values than can be read: its keys, its limit, and its name."""
         roles = [(self.hue, MAX_SERIES, "colours"), (self.facet, MAX_PANELS, "panels")]
@@ -76,7 +81,7 @@ def chosen_chart(selection: Selection, x: Names, hue: Names, facet: Names, metri
     if len(set(used)) < len(used):
         raise UsageError("--x, --hue and --facet must name different keys.")
     chart = _arranged(selection.runs, selection.other_keys(used), *named)
-    chart = replace(chart, metrics=selection.metrics(metric))
+    chart = chart.of(selection.metrics(metric)[: None if metric else 1])
     if len(chart.metrics) > 2:
         raise UsageError("A plot shows one metric or two, such as train_auc,valid_auc.")
     for keys, most, noun in chart.excess():
@@ -103,7 +108,7 @@ def report_charts(runs: Runs, headline: Sequence[str]) -> tuple[list[Chart], lis
             chart = replace(chart, runs=chart.runs.only(kept.tolist()))
         subtitle = describe(part.settings[0], ["data"] * (len(whole) > 1))
         charts += [
-            replace(chart, metrics=m, subtitle=subtitle, has_references=True)
+            replace(chart.of(m), subtitle=subtitle, has_references=True)
             for m in _metric_sets(chart, headline)
         ]
     return charts, notes

@@ -44,9 +44,9 @@ def show_comparison(comparison: Comparison, form: str, most: int = MAX_ROWS_SHOW
 
 
 def _cells(row: Any) -> list[str]:
-    change, low, high = (
-        number(round(value, 9) + 0.0, 4, "+") for value in (row.difference, row.ci_low, row.ci_high)
-    )
+    values = (row.difference, row.ci_low, row.ci_high)
+    # What lies below a file's ten decimals is only its rounding.
+    change, low, high = (number(0.0 if abs(v) < 1e-9 * abs(row.a) else v, 4, "+") for v in values)
     return [
         row.metric,
         number(row.a, 4),

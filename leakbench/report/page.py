@@ -120,12 +120,10 @@ def _leading(result: Result) -> Iterator[tuple[str, Grid]]:
         )
     elif 0 < len(result.scores.settings) <= _MOST_LEADING:
         selection = select([result])
-        main = selection.metrics(None)[0].partition("_")[2]
-        for side, name in (("valid", "Validation"), ("train", "Train")):
-            if not np.isnan(result.scores.values(f"{side}_{main}")).all():
-                means = pivot(selection, None, None, f"{side}_{main}")
-                yield f"{name} {title(main)}", pivot_grid(means)
-                return
+        metrics = selection.metrics(None)
+        side = "Validation" if metrics[0].startswith("valid_") else "Train"
+        names = " and ".join(title(metric.partition("_")[2]) for metric in metrics)
+        yield f"{side} {names}", pivot_grid(pivot(selection, None, None, metrics))
 
 
 def _section(runs: Runs, headline: list[str], published: Published) -> _Section:

@@ -80,6 +80,8 @@ def show_result(result: Result) -> None:
 def show_ending(result: Result) -> None:
     _show_skipped(result.skipped)
     _show_failures(result.failures, result.scores.settings)
+    if "not_run" in result.manifest:
+        say(result.shortfall, "bold red", stderr=True)
     cached = f", {result.cached:,} from the cache" if result.cached else ""
     say(f"{counted(len(result.scores), 'trial')}{cached}. Results: {result.folder}")
 

@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from leakbench._utils.wording import counted
 from leakbench.results.cells import Sheet, html_table
 from leakbench.results.figures import Figure, PublishedTable, Verdict
 from leakbench.results.ranking import Ranking
@@ -45,6 +46,13 @@ class Result:
     @property
     def skipped(self) -> dict[str, str]:
         return self.manifest.get("skipped", {})
+
+    @property
+    def shortfall(self) -> str:
+        """A sentence on the trials that its scores lack, or "" if there are none."""
+        failed, not_run = self.manifest.get("failed", 0), self.manifest.get("not_run", 0)
+        stopped = f", and --fail-fast stopped it with {not_run:,} not run" * bool(not_run)
+        return f"In {self.folder}, {counted(failed, 'trial')} failed{stopped}." * bool(failed)
 
     @property
     def cached(self) -> int:

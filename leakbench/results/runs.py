@@ -126,6 +126,10 @@ class Runs:
     def values(self, metric: str) -> Floats:
         return self.scores[metric] if metric in self.scores else np.full(len(self), np.nan)
 
+    def has(self, metric: str) -> Mask:
+        """The settings with a score for it."""
+        return np.bincount(self.setting, ~np.isnan(self.values(metric)), len(self.settings)) > 0
+
     def estimate(self, metric: str) -> Estimate:
         return estimate(self.values(metric), self.setting, len(self.settings), self.overlap)
 

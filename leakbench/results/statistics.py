@@ -60,6 +60,11 @@ def welch(a: Estimate, b: Estimate) -> Estimate:
     return Estimate(b.mean - a.mean, np.sqrt(variance), freedom)
 
 
+def agree(a: Any, b: Any, tolerance: float) -> Mask:
+    """A large score may also move by a thousandth of that in proportion, as spreadsheets round."""
+    return np.isclose(a, b, rtol=tolerance / 1000, atol=tolerance, equal_nan=True)
+
+
 def is_worth_pairing(pairs: Array, n_a: Array, n_b: Array) -> Mask:
     """Pairing by seed is sharper, unless it would throw most of the seeds away."""
     fewest = np.minimum(n_a, n_b)

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from leakbench._utils.errors import UsageError
 from leakbench.results import Keys, Result
-from leakbench.results.naming import part_keys
+from leakbench.results.naming import Naming, part_keys
 from leakbench.sweep.cache.dependencies import existing_file
 from leakbench.sweep.collect import data_label, plugin_hashes
 from leakbench.sweep.execute.execution import RunOptions
@@ -22,11 +22,16 @@ from leakbench.sweep.sweep import Sweep
 from leakbench.trial import GROUPS, Component, Entry, Setting
 
 
+class Rerun(NamedTuple):
+    sweep: Sweep
+    changes: list[str]
+    """A line for each table or plug-in that has changed since."""
+    expected: Result
+    """The old result, with each file named by its new place."""
+
+
 @contextmanager
-def open_rerun(
-    old: Result, overrides: Sequence[str], options: RunOptions
-) -> Iterator[tuple[Sweep, list[str]]]:
-    """The sweep, and a line for each table or plug-in that has changed since."""
+def open_rerun(old: Result, overrides: Sequence[str], options: RunOptions) -> Iterator[Rerun]:
     if "config" not in old.manifest:
         raise UsageError(f"{old.folder} has no manifest that says what ran.")
     if options.out and options.out.resolve() == old.folder.resolve():
@@ -42,10 +47,14 @@ def open_rerun(
             seeds.setdefault(settings[i], []).append(seed)
         for failure in old.failures:
             seeds.setdefault(tuple(sorted(failure.keys.items())), []).append(failure.seed)
-        plan = Plan([parts.entry(dict(keys), own) for keys, own in seeds.items()])
+        entries = {keys: parts.entry(dict(keys), own) for keys, own in seeds.items()}
+        naming = Naming(entries.values())
+        renamed = replace(old.scores, settings=[naming.keys(entries[keys]) for keys in settings])
         # Scores from the cache would show nothing about whether they can be had again.
-        sweep = Sweep(plan, replace(options, cache=False), plugins, Tables())
-        yield sweep, _changes(old, sweep, parts.labels)
+        sweep = Sweep(
+            Plan(list(entries.values())), replace(options, cache=False), plugins, Tables()
+        )
+        yield Rerun(sweep, _changes(old, sweep, parts.labels), replace(old, scores=renamed))
 
 
 class _Parts:
@@ -72,7 +81,7 @@ class _Parts:
         for key in self._unused:
             raise UsageError(
                 f"{moved[key].text}: a rerun takes no override but the new place of a file, such "
-                "as data.path=FILE."
+                "as data.path=FILE. Of several files, each keeps its name."
             )
 
     def entry(self, keys: Keys, seeds: list[int]) -> Entry:
@@ -91,10 +100,13 @@ class _Parts:
             raise UsageError(f"{group}={part.name} was an object in Python, which no folder holds.")
         params: dict[str, Any] = dict(part.params)
         for key, override in self._moved.items():
-            is_text = isinstance(params.get(override.parameter), str) and len(override.values) == 1
-            if override.group == group and is_text and existing_file(str(override.values[0])):
-                params[override.parameter] = str(override.values[0])
-                self._unused.discard(key)
+            old = params.get(override.parameter) if override.group == group else None
+            # Among several files, a new place is that of the one with its name.
+            is_alone = len({keys[key] for keys in self._old.scores.settings if key in keys}) == 1
+            for new in map(str, override.values) if isinstance(old, str) else ():
+                if existing_file(new) and (is_alone or Path(new).name == Path(str(old)).name):
+                    params[override.parameter] = new
+                    self._unused.discard(key)
         if group == "data" and part.is_builtin and params.get("path"):
             params["path"] = self._found(str(params["path"]))
         if "plugin_hashes" not in self._old.manifest and group == "model":

@@ -1,5 +1,7 @@
 """A sweep from its overrides to its result folder."""
 
+import re
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -24,6 +26,7 @@ from leakbench.sweep.plan.planner import Planner
 from leakbench.sweep.plan.tables import Tables
 from leakbench.sweep.plugins import Plugins
 from leakbench.trial import Entry
+from leakbench.trial.component import SEED_PLACEHOLDER
 
 ARTICLE = ("toy", "noise", "signal")
 _FILES = ("runs.csv", "summary.csv", "timings.csv", "failures.csv")
@@ -61,10 +64,26 @@ def _with_hydras(options: RunOptions, plan: Plan) -> RunOptions:
     is_sweep = options.multirun or len(plan.entries) > 1 or hydra.get("hydra.mode") == "MULTIRUN"
     given = [str(hydra[key]) for key in keys[:: -1 if is_sweep else 1] if hydra.get(key)]
     if given and not options.out:
-        params = {group: part.params for group, part in plan.entries[0].setting.parts.items()}
-        options = replace(options, out=Path(interpolate(params | {"out": given[0]})["out"]))
+        # The time is read once, so that only a swept key can make the folders differ.
+        pattern = re.sub(r"\$\{now:([^}]*)\}", lambda found: time.strftime(found[1]), given[0])
+        folders = {
+            _folder(pattern, entry) for entry in plan.entries[: None if "${" in pattern else 1]
+        }
+        if len(folders) > 1 or "${" in min(folders):
+            raise UsageError(
+                f"A sweep writes one folder, so {given[0]} may name nothing that is swept."
+            )
+        options = replace(options, out=Path(min(folders)))
     jobs: Any = hydra.get("hydra.launcher.n_jobs", -1)
     return options if options.jobs or jobs == -1 else replace(options, jobs=jobs)
+
+
+def _folder(pattern: str, entry: Entry) -> str:
+    params = {group: part.params for group, part in entry.setting.parts.items()}
+    folder = str(interpolate(params | {"out": pattern})["out"])
+    return (
+        folder.replace(SEED_PLACEHOLDER, str(entry.seeds[0])) if len(entry.seeds) == 1 else folder
+    )
 
 
 class Sweep:
@@ -115,6 +134,8 @@ class Sweep:
         entries, runs, times, failures = collect(plan, outcomes, self.naming)
         figures, arranged = against_published(plan.sources, self._expected, entries, runs, tables)
         manifest |= {"trials": len(runs), "failed": len(failures)}
+        if not_run := sum(row.count(None) for row in outcomes) if self._options.fail_fast else 0:
+            manifest["not_run"] = not_run
         if arranged:
             manifest["tables"] = {name: table.to_json() for name, table in arranged.items()}
         result = Result(Path(), manifest, runs, times, failures, figures, arranged)

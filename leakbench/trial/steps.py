@@ -43,6 +43,10 @@ class EncodeCategories(TransformerMixin, BaseEstimator):
             return self._joined(X, np.empty((len(X), 0)))
         return self._joined(X, self.encoder_.transform(self._texts(X)))
 
+    def get_feature_names_out(self, input_features: object = None) -> Any:
+        encoded = [] if self.encoder is None else self.encoder_.get_feature_names_out()
+        return np.array([*self.numeric_, *encoded], object)
+
     def _texts(self, X: pd.DataFrame) -> pd.DataFrame:
         return X[self.categorical_].astype(object).reset_index(drop=True)
 

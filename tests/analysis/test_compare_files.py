@@ -9,6 +9,7 @@ import pytest
 from scipy import stats
 
 import leakbench
+from tests.tables import sales
 from tests.test_format1 import STORED
 
 ARTICLE = Path(__file__).parents[2] / "results" / "article"
@@ -106,3 +107,14 @@ def test_bad_input_names_its_cause(cli, words, message):
     leakbench.run("encoder=naive,kfold encoder.cv=2,3 data.rows=100", out="a")
     done = cli(f"compare {words}")
     assert (done.status, message in done.err) == (2, True), done.err
+
+
+def test_a_regression_beside_classes_is_compared_and_survives_a_spreadsheets_rounding():
+    sales().assign(revenue=lambda t: t.revenue * 1e4).to_csv("sales.csv", index=False)
+    result = leakbench.run(
+        "data=file data.path=sales.csv data.target=sold,revenue encoder=kfold,auto"
+    )
+    table = leakbench.compare(result, baseline="encoder=kfold").table
+    assert list(table.metric) == ["valid_auc", "valid_rmse"]
+    result.runs.to_csv("rounded.csv", index=False, float_format="%.10g")
+    assert leakbench.compare(result, "rounded.csv").same

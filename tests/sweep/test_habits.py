@@ -25,7 +25,7 @@ USUAL = """
     hydra:
       mode: MULTIRUN
       run: {dir: single}
-      sweep: {dir: 'many/${now:%Y}'}
+      sweep: {dir: 'many/${now:%Y}', subdir: '${hydra.job.num}'}
       sweeper:
         params:
           data.cardinality: 5,10
@@ -56,6 +56,10 @@ def test_an_experiment_in_hydras_form_equals_its_overrides(write):
 def test_hydras_folders_name_the_result(cli, words, folder):
     assert cli(f"run hydra.run.dir=one hydra.sweep.dir=all {words}").status == 0
     assert [path.parent.name for path in Path().rglob("runs.csv")] == [folder]
+
+
+def test_a_folder_may_name_what_is_not_swept():
+    assert leakbench.run("seed=4 hydra.run.dir=o/${data.rows}-${seed}").folder == Path("o/6000-4")
 
 
 def test_cfg_job_prints_the_config_and_runs_nothing(cli, scratch):
@@ -94,7 +98,8 @@ def test_values_in_step_log_spaced_and_calculated(overrides, expected):
 def test_fail_fast_stops_and_spares_the_earlier_result(cli, write):
     cli("run --out out")
     sweep = [*write_moody(write), "model.mood=raises", "model.pause=0.1", "seed=range(0,5000)"]
-    assert cli("run", *sweep, "--fail-fast", "--out", "out").status == 1
+    done = cli("run", *sweep, "--fail-fast", "--out", "out")
+    assert (done.status, "--fail-fast stopped it with 4,9" in done.err) == (1, True)
     assert len(pd.read_csv("out/runs.csv")) == 8
     assert len(pd.read_csv(next(Path("results/runs").glob("*/runs.csv")))) < 20
 
@@ -110,7 +115,10 @@ def test_fail_fast_stops_and_spares_the_earlier_result(cli, write):
         ("data.rows=${calc:'exit(3)'}", "neither a number nor"),
         ("data.rows=${eval:3}", "write ${calc:"),
         ("data.rows=1.5e0", "must be a whole number"),
-        ("hydra.job.chdir=true", "Not hydra.job.chdir"),
+        ("hydra/sweeper=optuna", "hydra/sweeper is not supported"),
+        ("data.rows=${calc:data.rows*2}", "refers to itself"),
+        ("hydra.run.dir=o/${seed}", "nothing that is swept"),
+        ("data.rows=10,20 hydra.sweep.dir=o/${data.rows}", "nothing that is swept"),
     ],
 )
 def test_bad_input_names_its_cause(cli, words, message):

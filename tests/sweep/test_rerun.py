@@ -39,7 +39,7 @@ def test_a_missing_or_changed_table_is_named(cli, scratch):
     assert cli("reproduce old data.path=deep/sales.csv").status == 0
     sales(seed=1).to_csv("sales.csv", index=False)
     done = cli("reproduce old")
-    assert (done.status, "data.path=sales.csv data.target=sold has changed" in done.err) == (
+    assert (done.status, "data.path=sales.csv has changed" in done.err) == (
         1,
         True,
     )
@@ -71,3 +71,13 @@ def test_bad_input_names_its_cause(cli, words, message):
     cli("run seed=0 --out old")
     done = cli(f"reproduce {words}")
     assert (done.status, message in done.err) == (2, True), done.err
+
+
+def test_of_several_tables_only_the_one_of_that_name_moves(cli):
+    for seed, name in enumerate("ab"):
+        sales(seed=seed).to_csv(f"{name}.csv", index=False)
+    leakbench.run(f"{ON_FILE} data.path=a.csv,b.csv", out="old")
+    Path("away").mkdir()
+    Path("b.csv").rename("away/b.csv")
+    done = cli("reproduce old data.path=away/b.csv")
+    assert (done.status, "Same: all 4 trials" in done.out) == (0, True)

@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 from leakbench._utils.bounds import Between
 from leakbench.data.dataset import Dataset
+from leakbench.results.naming import Naming
+from leakbench.results.runs import describe, varying
 from leakbench.sweep import environment
 from leakbench.sweep.cache.dependencies import digests
 from leakbench.sweep.cache.keys import CacheKeys
@@ -67,7 +69,7 @@ def execute(
                     if scored:
                         cache.put(scored)
                     for i, outcome in finished.items():
-                        _announce(trials[i], outcome.failure, causes, progress)
+                        _announce(plan, trials[i], outcome.failure, causes, progress)
                     progress.update(len(outcomes), len(trials))
                     if options.fail_fast and causes:
                         break
@@ -87,11 +89,14 @@ def _keys(trials: list[Trial], plugins: Plugins, progress: Progress) -> list[byt
     return keys
 
 
-def _announce(trial: Trial, cause: str, causes: set[str], progress: Progress) -> None:
+def _announce(plan: Plan, trial: Trial, cause: str, causes: set[str], progress: Progress) -> None:
     """Each new cause of failure, so that nobody waits for a sweep that is lost."""
     if cause and cause not in causes and len(causes) < _FAILURES_SHOWN:
         causes.add(cause)
-        names = " ".join(f"{group}={part.name}" for group, part in trial.setting.parts.items())
+        naming = Naming(plan.entries)
+        swept = varying(list(map(naming.keys, plan.entries)))
+        keys = naming.keys(next(e for e in plan.entries if e.setting is trial.setting))
+        names = describe(keys, dict.fromkeys(["data", "encoder", "model", *swept]))
         progress.note(f"A trial failed ({names} seed={trial.seed}): {cause}")
 
 

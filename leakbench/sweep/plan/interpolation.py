@@ -5,7 +5,6 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from hydra.core.utils import setup_globals
 from omegaconf import Container, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
@@ -25,8 +24,6 @@ _OPERATORS: dict[type, Callable[..., float]] = {
 
 def interpolate(params: dict[str, Any]) -> dict[str, Any]:
     """Resolve `${group.key}` across a setting's groups. `${seed}` stays for each trial to fill."""
-    if not OmegaConf.has_resolver("now"):
-        setup_globals()
     if not OmegaConf.has_resolver("calc"):
         OmegaConf.register_new_resolver("calc", _calculate)
     try:
@@ -34,6 +31,7 @@ def interpolate(params: dict[str, Any]) -> dict[str, Any]:
         resolved: Any = OmegaConf.to_container(config, resolve=True)
     except OmegaConfBaseException as error:
         cause = str(error).splitlines()[0].rpartition("while resolving interpolation: ")[2]
+        cause = "a parameter refers to itself" if "recursion" in cause.lower() else cause
         hint = ". For arithmetic, write ${calc:data.rows / 2}" * cause.endswith("type eval")
         raise UsageError(f"Cannot resolve a ${{...}}: {cause}{hint}") from error
     return {group: resolved[group] for group in params}

@@ -3,6 +3,8 @@
 import inspect
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from inspect import Parameter
+from keyword import iskeyword
 from typing import Any
 
 from leakbench._utils.errors import UsageError
@@ -38,10 +40,18 @@ class _Copier:
     """Stands in for a class: each call gives a fresh copy of one instance, with new parameters."""
 
     def __init__(self, instance: Any) -> None:
-        self._instance: Any = instance() if inspect.isclass(instance) else instance
-        kind = type(self._instance)
-        is_adjustable = hasattr(kind, "set_params")
-        self.__signature__ = inspect.signature(kind) if is_adjustable else inspect.Signature()
+        made: Any = instance() if inspect.isclass(instance) else instance
+        kind: Any = type(made)
+        self._instance = made
+        self._given = self._instance.get_params() if hasattr(kind, "set_params") else {}
+        declared = dict(parameters(kind)) if hasattr(kind, "set_params") else {}
+        # A pipeline's steps, and XGBoost's base classes, take more than the signature shows.
+        declared |= {
+            name: Parameter(name, Parameter.KEYWORD_ONLY, default=None)
+            for name in self._given
+            if name not in declared and name.isidentifier() and not iskeyword(name)
+        }
+        self.__signature__ = inspect.Signature(sorted(declared.values(), key=lambda p: p.kind))
         # Its library decides how it is fitted. leakbench's own encoder is a guest like any other.
         is_ours = kind.__module__.startswith("leakbench.")
         self.__module__, self.__qualname__ = (
@@ -51,14 +61,13 @@ class _Copier:
 
     def settings(self) -> dict[str, Any]:
         """The plain parameters that differ from their defaults, for runs.csv."""
-        declared = parameters(self)
-        given = self._instance.get_params(deep=False) if declared else {}
-        return {
-            name: value
-            for name, value in given.items()
-            if isinstance(value, str | int | float) and value == value
-            if name not in declared or value != declared[name].default
-        }
+        found = {}
+        for name, value in self._given.items():
+            owner, _, own = name.rpartition("__")
+            default = _defaults(type(self._given.get(owner, self._instance))).get(own)
+            if isinstance(value, str | int | float) and value == value and value != default:
+                found[name] = value
+        return found
 
     def __call__(self, **params: Any) -> Any:
         from sklearn.base import clone
@@ -67,3 +76,10 @@ class _Copier:
         if params and parameters(self):
             copy.set_params(**params)
         return copy
+
+
+def _defaults(kind: type) -> dict[str, Any]:
+    try:
+        return kind().get_params()
+    except TypeError:  # it has parameters without a default
+        return {name: parameter.default for name, parameter in parameters(kind).items()}

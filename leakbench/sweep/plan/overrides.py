@@ -76,6 +76,8 @@ def _parse_one(text: str, options: Callable[[str], list[str]]) -> Override:
     try:
         parsed = _parse_with_hydra(text)
     except HydraException as error:
+        if cause := re.search(r"UsageError while evaluating '.*': (.*)", str(error)):
+            raise UsageError(f"{text}: {cause[1]}") from error
         raise UsageError(
             f"Cannot read the override {text!r}: {str(error).splitlines()[0]}. Write key=value, "
             "and quote a value with special or non-ASCII characters: \"key='value'\"."
@@ -91,7 +93,11 @@ def _parse_one(text: str, options: Callable[[str], list[str]]) -> Override:
         values = value.filter(options(key))
     else:
         values = [_plain(v) for v in (value.list if isinstance(value, ChoiceSweep) else [value])]
-    values = [_whole(value, text) for value in values]
+    if re.search(r"=\s*geomspace\(", text):
+        has_fraction = re.search(r"\d\.|\.\d|[eE]-", text.partition("=")[2])
+        values = [*dict.fromkeys(float(f"{v:.6g}") if has_fraction else round(v) for v in values)]
+    else:
+        values = [_whole(value, text) for value in values]
     if not values:
         raise UsageError(f"{text} gives no values, so the sweep is empty.")
     whole = {value for value in values if type(value) is int}
@@ -110,11 +116,9 @@ def _parse_with_hydra(text: str) -> Any:
 def _geomspace(start: int | float, stop: int | float, count: int) -> ChoiceSweep:
     """`count` values from `start` to `stop`, each the same factor above the last."""
     if min(start, stop) <= 0 or not 2 <= count <= MAX_TRIALS:
-        raise ValueError("it needs two positive ends, and from 2 to a million values")
-    values = [start * (stop / start) ** (i / (count - 1)) for i in range(count)]
-    are_whole = start % 1 == stop % 1 == 0
-    rounded = [round(v) if are_whole else float(f"{v:.6g}") for v in values]
-    return ChoiceSweep(list=list(dict.fromkeys(rounded)))
+        raise UsageError("geomspace needs two positive ends, and from 2 to a million values.")
+    values = (start * (stop / start) ** (i / (count - 1)) for i in range(count))
+    return ChoiceSweep(list=[float(f"{value:.12g}") for value in values])
 
 
 def _whole(value: Any, text: str) -> Any:

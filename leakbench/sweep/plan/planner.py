@@ -23,7 +23,10 @@ from leakbench.sweep.plugins import MissingExtra, Plugins
 from leakbench.trial import GROUPS, Component, Entry, Setting
 
 _HYDRA_FOLDERS = ("hydra.run.dir", "hydra.sweep.dir")
-_HYDRA_KEYS = (*_HYDRA_FOLDERS, "hydra.launcher.n_jobs", "hydra/launcher", "hydra.mode")
+_HYDRA_KEYS: tuple[str, ...] = (*_HYDRA_FOLDERS, "hydra.launcher.n_jobs", "hydra.mode")
+# These concern a launcher, logs and the folders of single jobs, of which there are none.
+_HYDRA_KEYS += ("hydra/launcher", "hydra/job_logging", "hydra/hydra_logging", "hydra.sweep.subdir")
+_HYDRA_KEYS += ("hydra.job.name", "hydra.job.chdir", "hydra.output_subdir")
 
 
 class Planner:
@@ -85,9 +88,7 @@ class Planner:
     def _known(self, overrides: Overrides) -> Overrides:
         for key, override in overrides.items():
             if key.startswith("hydra") and key not in _HYDRA_KEYS:
-                raise UsageError(
-                    f"Of Hydra's own keys, only these apply: {', '.join(_HYDRA_KEYS)}. Not {key}."
-                )
+                raise UsageError(f"Hydra's {key} is not supported. {suggest(key, _HYDRA_KEYS)}")
             is_ours = key in ("experiment", "seed", "zip") or override.group in (*GROUPS, "metric")
             if not is_ours and key not in _HYDRA_KEYS:
                 raise UsageError(f"Unknown key {key!r}. {self._nearest_key(key)}")
