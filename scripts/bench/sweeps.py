@@ -8,7 +8,7 @@ from scripts.bench.timing import RATIO_HEADER, Ratio, limit, module, side_by_sid
 
 HEADER = RATIO_HEADER
 _HYDRA_TRIALS = 200
-_MANY = ("data.rows=200", "data.cardinality=range(1,101)", "seed=range(0,1000)")
+_MANY = ("data.rows=200", "data.cardinality=range(1,51)", "encoder.m=0,1", "seed=range(0,1000)")
 
 
 def measure(scratch: Path) -> Iterator[list[str]]:
@@ -43,5 +43,11 @@ def measure(scratch: Path) -> Iterator[list[str]]:
 
     many = module(scratch, "leakbench", "run", *_MANY, "--out", "many")
     many()
-    (seconds,) = side_by_side(module(scratch, "leakbench", "compare", "many", "many"))
-    yield limit("`compare`, 100,000 trials a side", seconds, 3)
+    for work, words in {
+        "`compare`, 100,000 trials a side": "compare many many",
+        "`compare --baseline` of those trials": "compare many --baseline encoder.m=0",
+        "`table` of them": "table many --format latex",
+        "`plot` of them": "plot many --out many.pdf",
+    }.items():
+        (seconds,) = side_by_side(module(scratch, "leakbench", *words.split(), ok=(0, 1)))
+        yield limit(work, seconds, 3)
