@@ -1,8 +1,12 @@
-"""The two ways in which leakbench declines to do something."""
+"""The ways in which leakbench declines to do something."""
 
 
 class UsageError(ValueError):
     """Bad input. The message names the cause, and the command line exits with 2."""
+
+
+class NoSuchColumn(UsageError):
+    """A table lacks a column that was named."""
 
 
 class Skip(Exception):

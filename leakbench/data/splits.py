@@ -79,6 +79,16 @@ def tuning_fold(data: Dataset, test_size: Share, folds: Folds, outer_seed: int, 
     return rows[train], rows[valid]
 
 
+def set_aside(data: Dataset, share: float, seed: int) -> Split:
+    """The training rows that fit, and those that stop a booster: the latest, or whole groups."""
+    if data.time is not None:
+        moments = Levels.ranked(data.time).codes
+        is_late = moments >= max(np.quantile(moments, 1 - share, method="higher"), 1)
+        return np.flatnonzero(~is_late), np.flatnonzero(is_late)
+    fits, stops = (random if data.groups is None else by_group)(data, share, seed)
+    return np.sort(fits), stops
+
+
 SEED_PICKS_FROM = {by_time: "origins", tuning_fold: "folds"}
 """For each split that has only so many forms, the parameter that says how many."""
 

@@ -28,7 +28,7 @@ class Roles:
         return [quantity.floats(columns[i]) for i, quantity in self.quantities.items()]
 
     def assemble(self, encoded: Floats, columns: Sequence[Any], outputs: int, index: Any) -> Any:
-        """Each column in its place, and the joint ones last. Only a DataFrame can hold text."""
+        """Each column in its place, and the added ones last. Only a DataFrame can hold text."""
         if not self.quantities and not self.others:
             return encoded
         passed = dict(zip(self.quantities, self.floats(columns), strict=True))

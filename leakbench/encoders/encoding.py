@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,8 @@ from leakbench.encoders.recipe import Recipe, Shrinker, layout, shrinkage_name, 
 from leakbench.encoders.schemes import Pass, TrainingRows
 from leakbench.encoders.views import AllRows, View
 
+MAX_VALUES = 500_000_000
+
 
 @dataclass(frozen=True)
 class Encoding:
@@ -25,12 +28,14 @@ class Encoding:
     """For each column, outputs x (levels + 1). The last entry, for code -1, is the prior."""
     joint: dict[tuple[int, ...], Combination]
 
-    def transform(self, columns: list[Ints]) -> Floats:
-        """Encode rows from their level codes, with -1 for an unseen level."""
-        columns = columns + [
+    def with_joint(self, columns: list[Ints]) -> list[Ints]:
+        """New rows' level codes, with -1 for an unseen level, and then their joint ones."""
+        return columns + [
             combination.lookup([columns[i] for i in parts])
             for parts, combination in self.joint.items()
         ]
+
+    def means(self, columns: list[Ints]) -> Floats:
         encoded = np.empty((len(columns), len(self.tables[0]), len(columns[0])))
         for table, codes, out in zip(self.tables, columns, encoded, strict=True):
             table.take(codes, axis=1, out=out, mode="wrap")
@@ -59,14 +64,14 @@ class Fit:
             Between(0, 1).check("A class's prior", recipe.prior)
         self._recipe, self._labels, self._rows, self._each = recipe, labels, rows, each
         self._layout, self._is_pooled = layout(recipe, rows), shrinkage_name(recipe) == "pooled"
-        self._columns, combinations = list(columns), {}
-        for parts in dict.fromkeys(joint):
-            combination = combinations[parts] = Combination([columns[i] for i in parts])
-            codes = combination.lookup([columns[i].codes for i in parts])
-            self._columns.append(Levels(codes, combination.size))
+        joint = list(dict.fromkeys(joint))
+        _check_size(len(columns) + len(joint), labels.outputs, len(rows))
+        found = list(each(Combination.learn, ([columns[i] for i in parts] for parts in joint)))
+        combinations = {parts: own for parts, (own, _) in zip(joint, found, strict=True)}
+        self.columns = [*columns, *(levels for _, levels in found)]
 
         self._known = labels.only(self._layout.held_out)
-        learned = list(each(self._learn, self._columns))
+        learned = list(each(lambda levels: self._learn(levels, self._known), self.columns))
         self._shrinkers = [shrinkers for _, shrinkers in learned]
         self.encoding = Encoding([table for table, _ in learned], combinations)
 
@@ -81,7 +86,7 @@ class Fit:
         """What an unseen level gets, for each output."""
         if self.encoding.tables:
             return self.encoding.tables[0][:, -1]
-        return self._learn(Levels(np.zeros(len(self._rows), np.intp), 1))[0][:, -1]
+        return self._learn(Levels(np.zeros(len(self._rows), np.intp), 1), self._known)[0][:, -1]
 
     def training_values(self) -> Floats:
         """Each training row, encoded from the labels that the scheme lets it see."""
@@ -100,10 +105,16 @@ class Fit:
             encoded += random.normal(0, self._recipe.noise, encoded.shape)
         return _as_matrix(encoded)
 
-    def _learn(self, levels: Levels) -> tuple[Floats, list[Shrinker]]:
+    def encode(self, levels: Levels, labels: Labels) -> Floats:
+        """Outputs x rows for another column and other labels, under a scheme of one pass."""
+        (one_pass,), encoded = self._layout.passes, np.empty((labels.outputs, len(self._rows)))
+        self._fill(one_pass, labels, levels, self._learn(levels, labels)[1], encoded)
+        return encoded
+
+    def _learn(self, levels: Levels, labels: Labels) -> tuple[Floats, list[Shrinker]]:
         """A column's table for new rows, and its shrinkage for each output."""
         with_unseen, table, shrinkers = AllRows(Levels(levels.codes, levels.size + 1)), [], []
-        for whole, centre in self._evidence(with_unseen, self._known):
+        for whole, centre in self._evidence(with_unseen, labels):
             shrinkers.append(shrinker(self._recipe, whole))
             table.append(shrinkers[-1](whole) + centre)
         return np.array(table), shrinkers
@@ -111,19 +122,21 @@ class Fit:
     def _encoded(self, one_pass: Pass) -> tuple[Floats, Any]:
         """Columns x outputs x rows, and 1 for each row that the pass covers."""
         labels = self._labels.only(one_pass.sees)
-        encoded = np.empty((len(self._columns), labels.outputs, len(self._rows)))
-
-        def fill(levels: Levels, shrinkers: list[Shrinker], outputs: Floats) -> None:
-            view = one_pass.view(levels)
-            evidence = self._evidence(view, labels)
-            for (seen, centre), shrink, out in zip(evidence, shrinkers, outputs, strict=True):
-                view.to_rows(shrink(seen) + centre if centre else shrink(seen), out)
-
-        list(self._each(fill, self._columns, self._shrinkers, encoded))
+        encoded = np.empty((len(self.columns), labels.outputs, len(self._rows)))
+        fill = partial(self._fill, one_pass, labels)
+        list(self._each(fill, self.columns, self._shrinkers, encoded))
         if one_pass.covers is None:
             return encoded, 1
         encoded *= one_pass.covers
         return encoded, 1 * one_pass.covers
+
+    def _fill(
+        self, one_pass: Pass, labels: Labels, levels: Levels, shrinkers: list[Shrinker], to: Floats
+    ) -> None:
+        view = one_pass.view(levels)
+        evidence = self._evidence(view, labels)
+        for (seen, centre), shrink, out in zip(evidence, shrinkers, to, strict=True):
+            view.to_rows(shrink(seen) + centre if centre else shrink(seen), out)
 
     def _evidence(self, view: View, labels: Labels) -> Iterator[tuple[Evidence, float]]:
         """For each output, what the view shows of it, and the centre that was taken off."""
@@ -149,6 +162,14 @@ class Fit:
         if sees_nothing and not self._is_pooled and labels.task != "regression":
             return np.full(labels.outputs, 1 / labels.classes)
         return self.priors
+
+
+def _check_size(columns: int, outputs: int, rows: int) -> None:
+    if columns * outputs * rows > MAX_VALUES:
+        raise UsageError(
+            f"{columns * outputs:,} encoded columns of {rows:,} rows are over the limit of "
+            f"{MAX_VALUES:,} values. Encode fewer columns, combinations or classes."
+        )
 
 
 def _as_matrix(encoded: Floats) -> Floats:

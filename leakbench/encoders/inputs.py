@@ -130,6 +130,9 @@ def read_time(time: Any) -> Levels | None:
         # As text, 10/01 would sort before 9/30.
         values = pd.to_datetime(values.astype(str), format="ISO8601", errors="coerce", utc=True)
         _refuse_rows(values.isna().to_numpy(), "time", "not a number, a date or an ISO 8601 text")
+    if isinstance(values.dtype, np.dtype):
+        plain = values.to_numpy()
+        return Levels.ranked(plain.view(np.int64) if plain.dtype.kind in "mM" else plain)
     codes, distinct = pd.factorize(values, sort=True)
     return Levels(codes, len(distinct))
 

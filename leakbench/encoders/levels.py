@@ -17,8 +17,8 @@ class Levels(NamedTuple):
     @classmethod
     def ranked(cls, values: Array) -> "Levels":
         """Number the distinct values in ascending order."""
-        distinct, codes = np.unique(values, return_inverse=True)
-        return cls(codes, len(distinct))
+        found, codes = distinct(values)
+        return cls(codes, len(found))
 
     @classmethod
     def by_appearance(cls, values: Array) -> "Levels":
@@ -27,23 +27,53 @@ class Levels(NamedTuple):
         return cls(first.argsort().argsort()[codes], len(first))
 
 
+def distinct(values: Array) -> tuple[Array, Ints]:
+    """`np.unique` with its inverse. Whole numbers mostly go without its slow argsort."""
+    if values.dtype == np.int64 and len(values):
+        low, row_bits = int(values.min()), len(values).bit_length()
+        span = int(values.max()) - low + 1
+        if span <= 2 * len(values):
+            is_present = np.zeros(span, bool)
+            is_present[offsets := values - low] = True
+            return np.flatnonzero(is_present) + low, (is_present.cumsum() - 1).take(offsets)
+        if span.bit_length() + row_bits < 64:  # each value can carry its row through a sort
+            packed = np.sort((values - low) << row_bits | np.arange(len(values)))
+            ordered, codes = packed >> row_bits, np.empty(len(values), np.intp)
+            is_first = np.r_[True, ordered[1:] != ordered[:-1]]
+            codes[packed & (1 << row_bits) - 1] = is_first.cumsum() - 1
+            return ordered[is_first] + low, codes
+    return np.unique(values, return_inverse=True)
+
+
+def joined(a: Levels, b: Levels) -> tuple[Levels, Ints]:
+    """The pairs that occur as levels, and each one's number among all pairs."""
+    seen, codes = distinct(a.codes * b.size + b.codes)
+    return Levels(codes, len(seen)), seen
+
+
 class Combination:
     """The joint levels of several columns, as far as the training rows show them."""
 
-    def __init__(self, columns: Sequence[Levels]) -> None:
+    def __init__(self, steps: list[tuple[int, Ints]]) -> None:
+        self._steps = steps
+
+    @classmethod
+    def learn(cls, columns: Sequence[Levels]) -> tuple["Combination", Levels]:
         # Joining one column at a time keeps the codes below rows x levels, so none overflows.
-        self._steps: list[tuple[int, Ints]] = []
-        codes = columns[0].codes
+        levels, steps = columns[0], []
         for column in columns[1:]:
-            seen, codes = np.unique(codes * column.size + column.codes, return_inverse=True)
-            self._steps.append((column.size, seen))
-        self.size = len(self._steps[-1][1])
+            levels, seen = joined(levels, column)
+            steps.append((column.size, seen))
+        return cls(steps), levels
 
     def lookup(self, columns: Sequence[Ints]) -> Ints:
         """Joint codes for the columns' codes. Here and there, -1 stands for unseen."""
         codes = columns[0]
         for column, (size, seen) in zip(columns[1:], self._steps, strict=True):
-            pair = codes * size + column
-            place = np.minimum(np.searchsorted(seen, pair), len(seen) - 1)
-            codes = np.where((seen[place] == pair) & (codes >= 0) & (column >= 0), place, -1)
+            # A search for sorted values stays in the processor's cache.
+            pairs, of_row = distinct(
+                np.where((codes < 0) | (column < 0), -1, codes * size + column)
+            )
+            place = np.minimum(np.searchsorted(seen, pairs), len(seen) - 1)
+            codes = np.where(seen[place] == pairs, place, -1).take(of_row)
         return codes

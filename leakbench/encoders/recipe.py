@@ -1,7 +1,7 @@
 """The settings of a target encoder, which the configs and the transformer share."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import partial
 from itertools import combinations
 from typing import Annotated, Any, Literal
@@ -34,10 +34,11 @@ class Recipe:
     noise: Annotated[float, Between(0)] = 0.0
     joint: Any = None
     random_state: Any = 0
+    counts: bool = field(default=False, kw_only=True)
 
 
 def check_recipe(recipe: Recipe, prefix: str = "") -> None:
-    values = {field.name: getattr(recipe, field.name) for field in fields(Recipe)}
+    values = {own.name: getattr(recipe, own.name) for own in fields(Recipe)}
     check_arguments(Recipe, values, prefix)
     if isinstance(recipe.cv, str) or not (
         hasattr(recipe.cv, "split") or isinstance(recipe.cv, Iterable)
@@ -49,9 +50,11 @@ def check_recipe(recipe: Recipe, prefix: str = "") -> None:
         Between().check(prefix + "prior", recipe.prior)
     elif recipe.prior not in ("auto", "global"):
         raise UsageError(f"{prefix}prior must be auto, global or a number, not {recipe.prior!r}.")
-    if recipe.joint not in (None, "pairs") and not _is_list_of_combinations(recipe.joint):
+    if recipe.counts not in (True, False):
+        raise UsageError(f"{prefix}counts must be true or false, not {recipe.counts!r}.")
+    if recipe.joint not in (None, "pairs", "auto") and not _is_list_of_combinations(recipe.joint):
         raise UsageError(
-            f"{prefix}joint must be 'pairs' or a list of column combinations such as "
+            f"{prefix}joint must be 'auto', 'pairs' or a list of column combinations such as "
             f"[['a', 'b']], not {recipe.joint!r}."
         )
 
@@ -68,6 +71,7 @@ def in_effect(recipe: Recipe, prefix: str = "") -> dict[str, Any]:
         "prior": recipe.prior,
         "noise": recipe.noise,
         **({} if recipe.joint is None else {"joint": recipe.joint}),
+        **({"counts": True} if recipe.counts else {}),
     }
 
 
@@ -101,7 +105,8 @@ def joint_positions(recipe: Recipe, names: Sequence[Any]) -> list[tuple[int, ...
     """The columns of each combination, which `joint` gives by name or by position."""
     if recipe.joint == "pairs":
         return list(combinations(range(len(names)), 2))
-    return [tuple(positions("joint", columns, names)) for columns in recipe.joint or ()]
+    listed = () if recipe.joint in (None, "auto") else recipe.joint
+    return [tuple(positions("joint", columns, names)) for columns in listed]
 
 
 def positions(parameter: str, columns: Iterable[Any], names: Sequence[Any]) -> list[int]:

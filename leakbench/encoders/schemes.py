@@ -85,6 +85,16 @@ def ordered(rows: TrainingRows, permutations: int) -> Layout:
     return Layout((Pass(partial(EarlierUnits, units=order)) for order in orders), own_prior=False)
 
 
+def refits(rows: TrainingRows, count: int) -> list[tuple[Mask, Mask]]:
+    """For a model that must be fitted anew for each fold: the rows that it sees, and scores."""
+    if not rows.time:
+        fold, count = _folds(rows, count)
+        return [(fold != k, fold == k) for k in range(count)]
+    sizes = np.bincount(rows.time.codes)
+    block = ((np.cumsum(sizes) - sizes) * 2 * count // len(rows))[rows.time.codes]
+    return [(block < k, block == k) for k in np.unique(block)]
+
+
 def _shuffled(rows: TrainingRows, random: np.random.Generator) -> Levels:
     if rows.groups is None:
         return Levels(random.permutation(len(rows)), len(rows))

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations
 from typing import Any, Self
 
@@ -19,7 +20,7 @@ from leakbench._utils.arrays import Array
 from leakbench._utils.errors import UsageError
 from leakbench.encoders import inputs
 from leakbench.encoders.columns import Roles, assign_roles, is_erased
-from leakbench.encoders.encoding import Fit
+from leakbench.encoders.enrichment import Extras, RichFit
 from leakbench.encoders.fingerprint import Fingerprint, Format1Fingerprint
 from leakbench.encoders.labels import Labels
 from leakbench.encoders.levels import Levels
@@ -70,8 +71,11 @@ class TargetEncoder(TransformerMixin, BaseEstimator, Recipe):
         The count at which "sigmoid" gives the level's mean half the weight, and its scale.
     noise : float, default=0
         The standard deviation of Gaussian noise that is added to the training rows' values.
-    joint : list of tuples of columns, or "pairs", default=None
-        Combinations of columns, by name or position, to encode as further columns.
+    joint : "auto", "pairs" or list of tuples of columns, default=None
+        Combinations of columns, by name or position, to encode as further columns. "auto" finds
+        those that help, and adds one score from all columns where that helps too.
+    counts : bool, default=False
+        Add log(1 + the level's training rows) for each encoded column and combination.
     random_state : int, RandomState or None, default=0
         Seeds the folds, the orders and the noise.
     target_type : {"auto", "binary", "multiclass", "regression"}, default="auto"
@@ -90,6 +94,8 @@ class TargetEncoder(TransformerMixin, BaseEstimator, Recipe):
         What an unseen level gets: one value, or one a class.
     encodings_ : dict of DataFrame
         For each encoded column, what `transform` gives each level.
+    joint_ : list of tuples of str
+        The combinations that are encoded. Under "auto", the most useful first.
     train_mask_ : ndarray of bool
         False for the rows that must not train the model: the statistics half of "holdout".
 
@@ -148,7 +154,8 @@ class TargetEncoder(TransformerMixin, BaseEstimator, Recipe):
                 LeakWarning,
                 stacklevel=3,
             )
-        return self._output(self._encoding.transform(codes), columns, table)
+        values = self._extras.transform(self._encoding, codes, partial(self._roles.floats, columns))
+        return self._output(values, columns, table)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """`a` for a column, `a__b` for a combination, and `a_cat` for each of many classes."""
@@ -161,7 +168,12 @@ class TargetEncoder(TransformerMixin, BaseEstimator, Recipe):
         for i, name in enumerate([*given, *joint]):
             is_encoded = i in self._roles.encoded or i >= len(given)
             names += [f"{name}{ending}" for ending in endings] if is_encoded else [name]
-        return np.array(names, dtype=object)
+        return np.array(names + self._extras.names(encoded + joint, endings), dtype=object)
+
+    @property
+    def joint_(self) -> list[tuple[str, ...]]:
+        names = [known.name for known in self._roles.encoded.values()]
+        return [tuple(names[i] for i in parts) for parts in self._encoding.joint]
 
     @property
     def encodings_(self) -> dict[str, pd.DataFrame]:
@@ -175,7 +187,7 @@ class TargetEncoder(TransformerMixin, BaseEstimator, Recipe):
 
     def _fit(
         self, table: Any, y: Any, weights: Any, groups: Any, time: Any
-    ) -> tuple[Fit, list[Any], list[Levels]]:
+    ) -> tuple[RichFit, list[Any], list[Levels]]:
         """The fit, all of X's columns, and the levels of those that are encoded."""
         check_recipe(self)
         refuse_unused(self)
@@ -200,12 +212,14 @@ class TargetEncoder(TransformerMixin, BaseEstimator, Recipe):
         roles, levels = assign_roles(names, columns, labels, encode, keep, of_time, each)
         place = {i: number for number, i in enumerate(roles.encoded)}
         joint = list(combinations(place, 2)) if self.joint == "pairs" else joint
-        fit = Fit(self, levels, labels, rows, [tuple(place[i] for i in js) for js in joint], each)
+        joint = [tuple(place[i] for i in parts) for parts in joint]
+        fit = RichFit(self, levels, labels, rows, joint, partial(roles.floats, columns), each)
 
-        self._roles, self._encoding = roles, fit.encoding
+        self._roles, self._encoding, self._extras = roles, fit.means.encoding, fit.extras
         self._columns = getattr(table, "columns", None)
         self._training_rows = None
-        self.target_type_, self.prior_, self.train_mask_ = task, fit.priors, fit.train_mask
+        self.target_type_, self.prior_ = task, fit.means.priors
+        self.train_mask_ = fit.means.train_mask
         self.classes_: Any = None if task == "regression" else classes
         self._warn_of_erased(columns, levels, of_groups)
         return fit, columns, levels
@@ -291,10 +305,11 @@ def _column_map(rows: int) -> Callable[..., list[Any]]:
 
 def _from_format_1(old: dict[str, Any]) -> dict[str, Any]:
     """Such an encoder encoded every column."""
-    state: dict[str, Any] = old | {"columns": "all", "groups": None, "time": None}
+    state: dict[str, Any] = old | {"columns": "all", "groups": None, "time": None, "counts": False}
     if "_encoding" in state:
         known = [Vocabulary(v.name, comparable(v.values)) for v in state.pop("_vocabularies")]
         rows, checksum = state.pop("_rows"), state.pop("_training_checksum")
+        state["_extras"] = Extras()
         state["_roles"] = Roles(dict(enumerate(known)), {}, [])
         state["_training_rows"] = None if checksum is None else Format1Fingerprint(rows, checksum)
         state["prior_"] = state["_encoding"].tables[0][:, -1]

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from leakbench._utils.arrays import Floats, Ints
-from leakbench.encoders.levels import Levels
+from leakbench.encoders.levels import Levels, distinct
 
 
 class Sums(NamedTuple):
@@ -131,7 +131,7 @@ class _Cells(View):
             self._of_unit[keys & (1 << bits) - 1] = np.arange(len(keys))
             self.cell_of_row = self._of_unit.take(units.codes)
         else:
-            keys, self.cell_of_row = np.unique(keys, return_inverse=True)
+            keys, self.cell_of_row = distinct(keys)
         self.level, self.unit = Levels(keys >> bits, levels.size), keys & (1 << bits) - 1
 
     def own(self, values: Floats | None) -> Floats:

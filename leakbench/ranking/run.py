@@ -21,6 +21,7 @@ from leakbench.sweep.plan.live import Live
 from leakbench.sweep.plan.tables import FRAME
 from leakbench.sweep.sweep import Sweep, open_sweep
 from leakbench.trial import Component
+from leakbench.trial.models import stopping_share
 
 RANKING_FILES = ("ranking.csv", "pipeline.py")
 MIN_ROWS = 20
@@ -40,6 +41,10 @@ def open_ranking(
         if "default" not in (metric.name for metric in sweep.plan.entries[0].setting.metrics):
             raise UsageError(
                 "rank needs the usual metrics. Add yours to them: metric=default,brier"
+            )
+        if any(stopping_share(entry.setting.model) for entry in sweep.plan.entries):
+            raise UsageError(
+                "The pipeline that rank writes cannot stop early. Use run data=file for that."
             )
         (data,) = sweep.tables.values()
         if len(data) < MIN_ROWS:

@@ -11,13 +11,15 @@ from jinja2 import Environment, PackageLoader
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
+from leakbench.analysis.leaderboard import boards
 from leakbench.analysis.pivot import pivot
 from leakbench.analysis.selection import select
 from leakbench.report.charts import report_charts, title
 from leakbench.report.console import number, visible
 from leakbench.report.figures import saved, style
 from leakbench.report.formats import Grid
-from leakbench.report.plots import Published, draw_chart, draw_differences
+from leakbench.report.leaderboard import board_grid, board_title
+from leakbench.report.plots import Published, draw_board, draw_chart, draw_differences
 from leakbench.report.summary import published_grid, summary_grid, tally
 from leakbench.report.tables import pivot_grid
 from leakbench.results import Result, Runs, Verdict
@@ -78,7 +80,10 @@ def write_report(result: Result) -> Path:
                 for name, own in ranking.by_learner().items()
             ]
             if ranking
-            else []
+            else [
+                Image.of("leaderboard", board_title(board), draw_board(board))
+                for board in boards(result)
+            ]
         )
 
     files: dict[str, str | bytes] = {}
@@ -103,6 +108,8 @@ def _leading(result: Result) -> Iterator[tuple[str, Grid]]:
         header, rows = result.ranking.sheet()
         texts = [[c if isinstance(c, str) else number(c, 4) for c in row] for row in rows]
         yield "", Grid(header, texts, 2)
+    elif found := boards(result):
+        yield from ((board_title(board), board_grid(board)) for board in found)
     elif result.tables:
         for table in result.tables.values():
             yield table.title, published_grid(table, MAX_TABLE_ROWS)

@@ -8,9 +8,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import NullLocator
+from matplotlib.ticker import FixedLocator, LogLocator, NullLocator
 
 from leakbench._utils.arrays import Array, Ints
+from leakbench.analysis.leaderboard import Board
 from leakbench.report.charts import MAX_DOT_ROWS, Chart
 from leakbench.report.console import visible
 from leakbench.report.figures import COLOURS, shortened
@@ -190,6 +191,35 @@ def draw_differences(standings: list[Standing], measure: str) -> Figure:
     axes.set(xlabel=f"validation {measure} above the best", ylim=(len(safe), -1))
     axes.locator_params(axis="x", nbins=5)
     figure.suptitle(f"Safe encoders under {shortened(standings[0].learner)}", fontsize=11)
+    return figure
+
+
+def draw_board(board: Board) -> Figure:
+    """Loss against time. The scale is linear within 5% of the baseline, and logarithmic beyond."""
+    figure = Figure((6.4, 4.4), layout="constrained")
+    axes = figure.add_subplot()
+    axes.axhline(0, color="#888888", linewidth=1)
+    for i, place in enumerate(board.places[:MAX_DOT_ROWS]):
+        axes.errorbar(
+            place.seconds,
+            place.change,
+            np.nan_to_num(place.margin),
+            fmt="osD^v"[i % 5],
+            color=COLOURS[i % len(COLOURS)],
+            elinewidth=1,
+            label=shortened(place.name),
+        )
+    axes.set(xscale="log", xlabel="mean seconds a trial", ylabel="change in loss, %")
+    axes.set_yscale("symlog", linthresh=5, linscale=2)
+    axes.yaxis.set_major_locator(FixedLocator([-50, -20, -10, -5, -2, 0, 2, 5, 10, 20, 50, 200]))
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    axes.xaxis.set_minor_locator(NullLocator())
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter("{x:g}")
+    figure.legend(loc="outside right center", frameon=False)
+    figure.suptitle(
+        shortened(board.learner) + f", against {shortened(board.baseline)}", fontsize=11
+    )
     return figure
 
 

@@ -5,7 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 
 from leakbench._utils.wording import counted
+from leakbench.analysis.leaderboard import boards
 from leakbench.report.console import number, plain, say, show_table
+from leakbench.report.leaderboard import board_grid, board_title
 from leakbench.report.summary import INTERVALS, published_grid, summary_grid, tally
 from leakbench.results import Failure, PublishedTable, Result
 from leakbench.results.cells import parameter_text
@@ -61,6 +63,17 @@ def show_config(sweep: Sweep) -> None:
 
 
 def show_result(result: Result) -> None:
+    if found := boards(result):
+        for board in found:
+            grid = board_grid(board)
+            show_table(board_title(board), grid.header, grid.rows, grid.names)
+        say("\n".join(grid.notes))
+    else:
+        _show_scores(result)
+    show_ending(result)
+
+
+def _show_scores(result: Result) -> None:
     for table in result.tables.values():
         _show_published(table)
     runs = result.scores
@@ -74,7 +87,6 @@ def show_result(result: Result) -> None:
         reasons = Counter(f.why_not_judged for f in result.figures if f.why_not_judged)
         for reason, count in reasons.items():
             say(f"Not judged ({count}): {reason}.")
-    show_ending(result)
 
 
 def show_ending(result: Result) -> None:

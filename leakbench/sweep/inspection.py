@@ -15,12 +15,10 @@ from leakbench._utils.errors import Skip, UsageError
 from leakbench._utils.seeding import global_generators_kept
 from leakbench._utils.tracebacks import cause_of
 from leakbench.data.dataset import Dataset
-from leakbench.encoders.recipe import joint_positions
 from leakbench.results.runs import describe, varying
 from leakbench.sweep.execute.execution import RunOptions
 from leakbench.sweep.plan.live import Live
 from leakbench.sweep.sweep import Sweep, open_sweep
-from leakbench.trial import Setting
 from leakbench.trial.trial import Side, fit_trial
 
 MAX_ENCODED_COLUMNS = 500
@@ -65,26 +63,21 @@ def _inspect(sweep: Sweep, has_seed: bool) -> Inspection:
         raise
     except Exception as error:
         raise UsageError(f"The trial failed: {cause_of(error)}") from error
-    names = _encoded_names(setting, data, sides["train"])
+    names = _encoded_names(data, sides["train"])
     rows = pd.concat([_frame(name, side, names) for name, side in sides.items()], ignore_index=True)
     title = describe(sweep.naming.keys(entry), ("data", "encoder", "model"))
     return Inspection(f"{title} seed={seed}", rows, names, data.task == "regression", sweep.inputs)
 
 
-def _encoded_names(setting: Setting, data: Dataset, train: Side) -> list[str]:
+def _encoded_names(data: Dataset, train: Side) -> list[str]:
     count, sources = train.features.encoded.shape[1], list(data.categorical)
     if count > MAX_ENCODED_COLUMNS:
         raise UsageError(
             f"The encoder gives {count:,} columns; inspect shows {MAX_ENCODED_COLUMNS}."
         )
-    if train.features.from_recipe:
-        joint = dict.fromkeys(joint_positions(setting.encoder.build(0), sources))
-        sources += ["__".join(sources[i] for i in parts) for parts in joint]
-        if data.task == "multiclass":
-            sources = [f"{name}_{label}" for name in sources for label in data.classes]
     # Another library's columns are taken for its inputs only where there is no doubt.
-    is_clear = train.features.from_recipe or count == len(sources) == 1
-    return [f"encoded_{name}" for name in (sources if is_clear else range(count))]
+    names = train.features.names or (sources if count == len(sources) == 1 else range(count))
+    return [f"encoded_{name}" for name in names]
 
 
 def _frame(name: str, side: Side, encoded_names: list[str]) -> pd.DataFrame:

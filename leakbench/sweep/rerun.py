@@ -48,12 +48,11 @@ def open_rerun(old: Result, overrides: Sequence[str], options: RunOptions) -> It
         for failure in old.failures:
             seeds.setdefault(tuple(sorted(failure.keys.items())), []).append(failure.seed)
         entries = {keys: parts.entry(dict(keys), own) for keys, own in seeds.items()}
-        naming = Naming(entries.values())
+        plan = Plan(list(entries.values()), baseline=old.manifest.get("baseline", ""))
+        naming = Naming(plan.entries)
         renamed = replace(old.scores, settings=[naming.keys(entries[keys]) for keys in settings])
         # Scores from the cache would show nothing about whether they can be had again.
-        sweep = Sweep(
-            Plan(list(entries.values())), replace(options, cache=False), plugins, Tables()
-        )
+        sweep = Sweep(plan, replace(options, cache=False), plugins, Tables())
         yield Rerun(sweep, _changes(old, sweep, parts.labels), replace(old, scores=renamed))
 
 
@@ -104,6 +103,7 @@ class _Parts:
             # Among several files, a new place is that of the one with its name.
             is_alone = len({keys[key] for keys in self._old.scores.settings if key in keys}) == 1
             for new in map(str, override.values) if isinstance(old, str) else ():
+                new = str(Path(new, Path(str(old)).name)) if Path(new).is_dir() else new
                 if existing_file(new) and (is_alone or Path(new).name == Path(str(old)).name):
                     params[override.parameter] = new
                     self._unused.discard(key)

@@ -136,6 +136,8 @@ class Sweep:
         manifest |= {"trials": len(runs), "failed": len(failures)}
         if not_run := sum(row.count(None) for row in outcomes) if self._options.fail_fast else 0:
             manifest["not_run"] = not_run
+        if plan.baseline:
+            manifest["baseline"] = plan.baseline
         if arranged:
             manifest["tables"] = {name: table.to_json() for name, table in arranged.items()}
         result = Result(Path(), manifest, runs, times, failures, figures, arranged)

@@ -2,11 +2,14 @@
 
 import io
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from leakbench._utils.arrays import Array, Floats
 from leakbench._utils.errors import Skip
 from leakbench.trial.component import Component
+
+PATIENCE = 20  # rounds without a gain, after which a booster stops
+Rows = tuple[Any, Array]
 
 
 class Record(NamedTuple):
@@ -20,7 +23,10 @@ class Record(NamedTuple):
 class Learner:
     """Any scikit-learn estimator."""
 
-    takes_categories = False
+    is_booster = False
+    """Boosters take categorical columns and gaps as they are, and can stop early."""
+    stopping: ClassVar[dict[str, Any]] = {}
+    """The constructor arguments for stopping early."""
     threads_parameter = ""
     cost = 30
     """Rough time for a row, against `identity`. It only orders and batches the work."""
@@ -36,6 +42,10 @@ class Learner:
         estimator.fit(X, y)
         return Record()
 
+    def fit_until_no_gain(self, estimator: Any, X: Any, y: Array, stop: Rows) -> Record:
+        estimator.fit(X, y, eval_set=[stop])
+        return Record()
+
     def predict_options(self, threads: int) -> dict[str, int]:
         return {}
 
@@ -45,7 +55,8 @@ class IdentityLearner(Learner):
 
 
 class HistGradientBoosting(Learner):
-    takes_categories, cost = True, 150
+    is_booster, cost = True, 150
+    stopping: ClassVar = {"early_stopping": True, "n_iter_no_change": PATIENCE}
 
     def options(self, model: Component, native: bool) -> dict[str, Any]:
         return {"early_stopping": False}  # left alone, it starts by itself above 10,000 rows
@@ -55,14 +66,19 @@ class HistGradientBoosting(Learner):
 
         return threadpool_limits(count, user_api="openmp") if count > 1 else nullcontext()
 
-    def fit(self, estimator: Any, X: Any, y: Array) -> Record:
+    def fit(self, estimator: Any, X: Any, y: Array, **more: Any) -> Record:
         if any(X[name].nunique() > estimator.max_bins for name in _categories(X)):
             raise Skip(f"scikit-learn takes at most {estimator.max_bins} levels in a column")
-        return super().fit(estimator, X, y)
+        estimator.fit(X, y, **more)
+        return Record()
+
+    def fit_until_no_gain(self, estimator: Any, X: Any, y: Array, stop: Rows) -> Record:
+        return self.fit(estimator, X, y, X_val=stop[0], y_val=stop[1])
 
 
 class LightGBM(Learner):
-    takes_categories, threads_parameter, cost = True, "n_jobs", 200
+    is_booster, threads_parameter, cost = True, "n_jobs", 200
+    stopping: ClassVar = {"early_stopping_rounds": PATIENCE}
 
     def options(self, model: Component, native: bool) -> dict[str, Any]:
         # Left alone, LightGBM picks its histogram layout by timing both, and sums differ by layout.
@@ -87,26 +103,36 @@ class LightGBM(Learner):
 
 
 class CatBoost(Learner):
-    takes_categories, threads_parameter, cost = True, "thread_count", 500
+    is_booster, threads_parameter, cost = True, "thread_count", 500
+    stopping: ClassVar = {"early_stopping_rounds": PATIENCE}
 
     def options(self, model: Component, native: bool) -> dict[str, Any]:
         return {"allow_writing_files": False}
 
-    def fit(self, estimator: Any, X: Any, y: Array) -> Record:
-        estimator.fit(X, y, cat_features=_categories(X) or None, log_cout=io.StringIO())
+    def fit(self, estimator: Any, X: Any, y: Array, **more: Any) -> Record:
+        estimator.fit(X, y, cat_features=_categories(X) or None, log_cout=io.StringIO(), **more)
         # Unlike predict, its own record scores the rows on the statistics that it trained with.
         recorded = estimator.get_evals_result().get("learn", {}).get("AUC")
         return Record(internal_auc=recorded[-1] if recorded else None)
+
+    def fit_until_no_gain(self, estimator: Any, X: Any, y: Array, stop: Rows) -> Record:
+        self.fit(estimator, X, y, eval_set=stop)
+        return Record()
 
     def predict_options(self, threads: int) -> dict[str, int]:
         return {"thread_count": threads}
 
 
 class XGBoost(Learner):
-    takes_categories, threads_parameter, cost = True, "n_jobs", 200
+    is_booster, threads_parameter, cost = True, "n_jobs", 200
+    stopping: ClassVar = {"early_stopping_rounds": PATIENCE}
 
     def options(self, model: Component, native: bool) -> dict[str, Any]:
         return {"enable_categorical": native, "verbosity": 0}
+
+    def fit_until_no_gain(self, estimator: Any, X: Any, y: Array, stop: Rows) -> Record:
+        estimator.fit(X, y, eval_set=[stop], verbose=False)
+        return Record()
 
 
 _BY_PACKAGE = {

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from leakbench._utils.arrays import Floats, Task, ratio
-from leakbench._utils.errors import Skip
+from leakbench._utils.errors import Skip, UsageError
 from leakbench._utils.introspection import leaves
 from leakbench.data.dataset import Dataset
 from leakbench.trial.component import Call, Component
@@ -18,6 +18,7 @@ from leakbench.trial.learners import learner_for
 
 MAX_DENSE_CELLS = 500_000_000
 _FAR = 1_000  # standard deviations; up to there, single precision resolves 1 / 8,000 of one
+STOP_EARLY = "stop_early"
 IMPUTING = {"strategy": "median", "keep_empty_features": True}
 
 
@@ -38,13 +39,25 @@ def for_task(model: Component, task: Task) -> Component:
     return model
 
 
-def estimator_call(model: Component, seed: int, native: bool, threads: int | None = None) -> Call:
+def stopping_share(model: Component) -> float:
+    """The share of the training rows that tell a booster when to stop. It is no library's own."""
+    return model.params.get(STOP_EARLY) or 0 if learner_for(model).is_booster else 0
+
+
+def estimator_call(
+    model: Component, seed: int, native: bool, threads: int | None = None, stops: bool = False
+) -> Call:
     learner = learner_for(model)
     limit = {learner.threads_parameter: threads} if learner.threads_parameter and threads else {}
-    return model.call(seed, **learner.options(model, native), **limit)
+    options = learner.options(model, native) | (learner.stopping if stops else {})
+    if learner.is_booster:
+        model = replace(model, params={k: v for k, v in model.params.items() if k != STOP_EARLY})
+    return model.call(seed, **options, **limit)
 
 
-def fit_model(model: Component, train: Features, seed: int, threads: int) -> Fitted:
+def fit_model(
+    model: Component, train: Features, seed: int, threads: int, stop: Features | None = None
+) -> Fitted:
     """Where there is nothing to learn from, the prediction is the prior."""
     rows, model = train.rows, for_task(model, train.rows.task)
     learner = learner_for(model)
@@ -55,13 +68,25 @@ def fit_model(model: Component, train: Features, seed: int, threads: int) -> Fit
     if not _varies(X) or np.ptp(rows.y) == 0:
         return prior
 
-    estimator = estimator_call(model, seed, train.native, threads).run()
+    estimator = estimator_call(model, seed, train.native, threads, stop is not None).run()
     centre = label_centre(model, rows)
     prepare = _preparation(model, estimator, X, rows.task, centred=bool(centre))
     # A rare class may have no training row, and some libraries want classes numbered in a row.
     seen, y = np.unique(rows.y, return_inverse=True) if rows.classes else (None, rows.y - centre)
     with learner.threads(threads):
-        record = learner.fit(estimator, prepare(X), y)
+        if stop is None:
+            record = learner.fit(estimator, prepare(X), y)
+        else:
+            labels = stop.rows.y
+            known = (
+                np.arange(len(labels)) if seen is None else np.flatnonzero(np.isin(labels, seen))
+            )
+            if not len(known):
+                raise UsageError(f"model.{STOP_EARLY} found no row to set aside.")
+            labels = labels - centre if seen is None else seen.searchsorted(labels[known])
+            table = prepare(stop.table())
+            table = getattr(table, "iloc", table)[known]
+            record = learner.fit_until_no_gain(estimator, prepare(X), y, (table, labels))
 
     def predict(features: Features) -> Floats:
         values = record.predictions if features is train else None
@@ -88,7 +113,7 @@ def label_centre(model: Component, train: Dataset) -> float:
         return 0.0
     texts = [model.target, *(value for _, value in leaves(model.params) if isinstance(value, str))]
     needs_zero = re.search("poisson|gamma|tweedie|mape|percent|log", " ".join(texts).lower())
-    is_known = model.package == "sklearn" or learner_for(model).takes_categories
+    is_known = model.package == "sklearn" or learner_for(model).is_booster
     return float(train.y.mean()) if is_known and not needs_zero else 0.0
 
 
@@ -121,7 +146,7 @@ def _preparation(model: Component, estimator: Any, X: Any, task: Task, centred: 
 
 
 def needs_imputing(model: Component, estimator: Any) -> bool:
-    return not (learner_for(model).takes_categories or accepts(estimator, "allow_nan"))
+    return not (learner_for(model).is_booster or accepts(estimator, "allow_nan"))
 
 
 def accepts(estimator: Any, kind: str) -> bool:
@@ -155,13 +180,13 @@ def _identity_model(train: Features) -> Fitted:
     encoded = train.encoded
     values = encoded if isinstance(encoded, np.ndarray) else encoded.data
     is_wide = encoded.shape[1] > len(train.rows.categorical)
-    if is_wide and not train.from_recipe and not (values % 1).any():
+    if is_wide and not train.means and not (values % 1).any():
         raise Skip("identity needs encoded values that are scores, and these only spell the level")
     return Fitted(_identity)
 
 
 def _identity(features: Features) -> Floats:
-    encoded, rows = features.encoded, features.rows
+    encoded, rows = features.encoded[:, : features.means], features.rows
     if rows.task != "multiclass":
         return np.asarray(encoded.mean(axis=1)).ravel()
     if not isinstance(encoded, np.ndarray) or encoded.shape[1] % len(rows.classes):

@@ -8,6 +8,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.preprocessing import StandardScaler
 
+from leakbench.encoders import Recipe
 from leakbench.trial import transformers
 
 
@@ -32,28 +33,61 @@ class EncodeCategories(TransformerMixin, BaseEstimator):
             return self.transform(X)
         if labels.dtype.kind == "f":
             transformers.declare_regression(self.encoder_)
-        texts = self._texts(X)
+        if self._reads_numbers():
+            self.encoder_.columns = self.categorical_
         encoded = transformers.fit_and_encode(
-            self.encoder_, texts, labels, groups=groups, time=time
+            self.encoder_, self._input(X), labels, groups=groups, time=time
         )
         return self._joined(X, encoded)
 
     def transform(self, X: pd.DataFrame) -> Any:
         if self.encoder is None:
             return self._joined(X, np.empty((len(X), 0)))
-        return self._joined(X, self.encoder_.transform(self._texts(X)))
+        return self._joined(X, self.encoder_.transform(self._input(X)))
 
     def get_feature_names_out(self, input_features: object = None) -> Any:
         encoded = [] if self.encoder is None else self.encoder_.get_feature_names_out()
-        return np.array([*self.numeric_, *encoded], object)
+        return np.array([*self._passed(), *encoded], object)
 
-    def _texts(self, X: pd.DataFrame) -> pd.DataFrame:
-        return X[self.categorical_].astype(object).reset_index(drop=True)
+    def _reads_numbers(self) -> bool:
+        """The search of leakbench's own encoder weighs them, and hands them on itself."""
+        return isinstance(self.encoder, Recipe) and self.encoder.joint == "auto"
+
+    def _passed(self) -> list[str]:
+        return [] if self._reads_numbers() else self.numeric_
+
+    def _input(self, X: pd.DataFrame) -> pd.DataFrame:
+        texts = X[self.categorical_].astype(object).reset_index(drop=True)
+        if not self._reads_numbers():
+            return texts
+        return pd.concat([X[self.numeric_].reset_index(drop=True), texts], axis=1)
 
     def _joined(self, X: pd.DataFrame, encoded: Any) -> Any:
-        numeric = [X[name].to_numpy(np.float64) for name in self.numeric_]
+        numeric = [X[name].to_numpy(np.float64) for name in self._passed()]
         table = transformers.side_by_side(numeric, transformers.as_matrix(encoded, len(X)))
         return table.toarray() if self.dense and sparse.issparse(table) else table
+
+
+class PerClass(TransformerMixin, BaseEstimator):
+    """An encoder of category_encoders, which alone would average the numbers of many classes."""
+
+    def __init__(self, encoder: Any = None) -> None:
+        self.encoder = encoder
+
+    def fit(self, X: pd.DataFrame, y: Any) -> Self:
+        self.fit_transform(X, y)
+        return self
+
+    def fit_transform(self, X: pd.DataFrame, y: Any) -> Any:
+        from category_encoders.wrapper import PolynomialWrapper
+
+        labels, self.encoder_ = pd.Series(np.asarray(y), X.index), clone(self.encoder)
+        if labels.dtype.kind != "f" and labels.nunique() > 2:
+            self.encoder_ = PolynomialWrapper(self.encoder_)
+        return self.encoder_.fit_transform(X, labels)
+
+    def transform(self, X: pd.DataFrame) -> Any:
+        return self.encoder_.transform(X)
 
 
 class Standardize(TransformerMixin, BaseEstimator):

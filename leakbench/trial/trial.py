@@ -12,7 +12,7 @@ from leakbench.data.dataset import Dataset
 from leakbench.trial import metrics
 from leakbench.trial.component import Component
 from leakbench.trial.features import Features, encode
-from leakbench.trial.models import fit_model
+from leakbench.trial.models import fit_model, stopping_share
 from leakbench.trial.setting import Setting
 
 Scores = dict[str, float]
@@ -42,8 +42,12 @@ def fit_trial(
     seed_global_generators(seed)
     train_rows, valid_rows = setting.split.build(seed, data)
     data = as_the_encoder_sees(setting, data)
-    train, valid = encode(setting.encoder.build(seed), data.take(train_rows), data.take(valid_rows))
-    model = fit_model(setting.model, train, seed, threads)
+    parts = [data.take(train_rows), data.take(valid_rows)]
+    if share := stopping_share(setting.model):
+        fits, stops = splits.set_aside(parts[0], share, seed)
+        parts = [parts[0].take(fits), parts[1], parts[0].take(stops)]
+    train, valid, *stopping = encode(setting.encoder.build(seed), *parts)
+    model = fit_model(setting.model, train, seed, threads, *stopping)
 
     sides, scores = {}, dict(model.scores)
     for name, features in (("train", train), ("valid", valid)):
@@ -94,6 +98,6 @@ def _against_truth(valid: Features) -> Scores:
     truth, scores = valid.rows.truth, {}
     if "bayes" in truth:
         scores["valid_bayes_auc"] = metrics.auc(valid.rows.y, truth["bayes"])
-    if "level_mean" in truth and valid.from_recipe:
+    if "level_mean" in truth and valid.means:
         scores["valid_level_rmse"] = metrics.rmse(truth["level_mean"], valid.encoded[:, 0])
     return scores

@@ -14,6 +14,7 @@ import pandas as pd
 from sklearn import preprocessing
 
 from leakbench import TargetEncoder
+from scripts.bench.inputs import mixed_table
 from scripts.bench.timing import RATIO_HEADER, Ratio, duration, side_by_side
 
 HEADER = RATIO_HEADER
@@ -33,7 +34,7 @@ def table(rows: int, levels: int, dtype: str, zipf: bool, seed: int = 0) -> Tabl
     )
     names = ids if "integer" in dtype else np.char.add("level-", ids.astype(str)).astype(object)
     X = pd.DataFrame(dict(zip(_COLUMNS, names[codes], strict=True)))
-    return (X.astype("category") if dtype == "category" else X), y
+    return (X.astype(dtype) if dtype in ("category", "object") else X), y
 
 
 def peers(scheme: str) -> Makers:
@@ -89,13 +90,49 @@ def measure(scratch: Path) -> Iterator[list[str]]:
             new = table(1_000_000, 100_000, dtype, zipf, seed=1)[0]
             ratios = [
                 fit_transform(scheme, large, f"`{scheme}`, 1M rows, {dtype}", target, 3)
-                for scheme, target in (("kfold", 10), ("ordered", 5), ("loo", 5))
+                for scheme, target in (("kfold", 10), ("ordered", 6), ("loo", 5))
             ]
             schemes = ("naive", "loo", "holdout", "kfold", "ordered")
             each = (fit_transform(s, small, f"`{s}`, 3,000 rows, {dtype}", 4, 25) for s in schemes)
             found.append([*ratios, _worst(*each), *transforms(large, new, dtype)])
         yield from (_worst(*pair).row() for pair in zip(*found, strict=True))
+    yield from (ratio.row() for ratio in (*_other_ids(), *_options()))
     yield from _at_ten_million()
+
+
+def _other_ids() -> Iterator[Ratio]:
+    X, y = table(1_000_000, 100_000, "integer", zipf=False)
+    forms = {
+        "sparse integer": X * 1000,
+        "float": X.astype(float),
+        "object": table(1_000_000, 100_000, "object", zipf=False)[0],
+        "NumPy string": X.to_numpy().astype("U6"),
+    }
+    for name, form in forms.items():
+        makers = (TargetEncoder, preprocessing.TargetEncoder)
+        ours, theirs = side_by_side(*(partial(make().fit_transform, form, y) for make in makers))
+        yield Ratio(f"`kfold`, 1M rows, {name}", "scikit-learn", ours, theirs, 10)
+
+
+def _options() -> Iterator[Ratio]:
+    X, y = table(1_000_000, 1_000, "integer", zipf=False)
+    days = np.random.default_rng(0).integers(0, 1_000, len(y))
+    plain, timed, one, joint = side_by_side(
+        partial(TargetEncoder().fit_transform, X, y),
+        partial(TargetEncoder().fit_transform, X, y, time=days),
+        partial(TargetEncoder().fit_transform, X[["a"]], y),
+        partial(TargetEncoder(joint="pairs").fit_transform, X, y),
+        repeats=5,
+    )
+    yield Ratio("`time=`, 1M rows of 1,000 days", "plain K-fold", timed, plain, 1 / 3)
+    yield Ratio("what a joint column adds", "one plain column", joint - plain, one, 1 / 3)
+    X = mixed_table(1_000_000)
+    y = X.pop("y")
+    numbered = X.apply(lambda column: pd.factorize(column)[0])
+    for name, form in (("string", X), ("integer", numbered)):
+        both = (TargetEncoder(counts=True, joint="auto"), preprocessing.TargetEncoder())
+        ours, theirs = side_by_side(*(partial(encoder.fit_transform, form, y) for encoder in both))
+        yield Ratio(f"`rich`, 1M rows, 10 {name} columns", "scikit-learn", ours, theirs, 1)
 
 
 def _worst(*ratios: Ratio) -> Ratio:

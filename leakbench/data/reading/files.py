@@ -37,6 +37,10 @@ class Cells:
     encoding: str = "utf_8"
     categorical: tuple[str, ...] = ()
     """The columns that the format itself declares to be categories."""
+    texts: tuple[str, ...] = ()
+    """Those that it declares to be text, in which digits are codes."""
+    floats: tuple[str, ...] = ()
+    """Those that it declares to be floats, which are ids only by their name."""
     target: str = ""
     """The target that the source names."""
 
@@ -57,9 +61,10 @@ def read_cells(path: Path, anchor: str) -> Cells:
             raise UsageError("There is a header, but no rows.")
     except MemoryError:
         raise
+    except UsageError as error:
+        raise type(error)(f"{path}: {error}") from error
     except Exception as error:  # each format's library has its own kinds
-        cause = error if isinstance(error, UsageError) else f"It cannot be read: {error}"
-        raise UsageError(f"{path}: {cause}") from error
+        raise UsageError(f"{path}: It cannot be read: {error}") from error
     return cells
 
 
@@ -80,14 +85,23 @@ def _read_parquet(path: Path) -> Cells:
 
 
 def cells_of(table: Any, target: str = "") -> Cells:
-    """A typed table as text, so that it is understood exactly as the same CSV file would be."""
+    """A typed table as text, with what its types declare."""
     if isinstance(table, pd.DataFrame):
         table = pa.Table.from_pandas(table, preserve_index=False)
-    declared = tuple(field.name for field in table.schema if pa.types.is_dictionary(field.type))
+
+    def declared(*kinds: Any) -> tuple[str, ...]:
+        return tuple(f.name.strip() for f in table.schema if any(k(f.type) for k in kinds))
+
     kept = [i for i, name in enumerate(table.column_names) if not name.startswith("__index_level")]
     texts = {str(i): _as_text(table[i]).fill_null("") for i in kept}
     frame = _tidy(pa.table(texts).to_pandas(), [table.column_names[i] for i in kept])
-    return Cells(frame, categorical=declared, target=target)
+    return Cells(
+        frame,
+        categorical=declared(pa.types.is_dictionary),
+        texts=declared(pa.types.is_string, pa.types.is_large_string, pa.types.is_string_view),
+        floats=declared(pa.types.is_floating),
+        target=target,
+    )
 
 
 def _as_text(column: Any) -> Any:

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from typing import Any
 
-from leakbench._utils.errors import UsageError
+from leakbench._utils.errors import NoSuchColumn, UsageError
 from leakbench._utils.wording import suggest
 
 _SEPARATORS = ",;\t|"
@@ -21,7 +21,7 @@ def find_column(name: object, columns: Any) -> str:
         return str(name)
     found = [column for column in columns if column_key(column) == column_key(name)]
     if len(found) != 1:
-        raise UsageError(f"There is no column {str(name)!r}. {suggest(name, found or columns)}")
+        raise NoSuchColumn(f"There is no column {str(name)!r}. {suggest(name, found or columns)}")
     return found[0]
 
 
@@ -75,4 +75,4 @@ def no_header(anchor: str, rows: list[list[str]]) -> UsageError:
             f"There seems to be no header: no row names {anchor!r}, and the first holds values "
             f"({', '.join(first[:4])}, ...). Add a row of column names."
         )
-    return UsageError(f"No header has a column {anchor!r}. {suggest(anchor, first)}")
+    return NoSuchColumn(f"No header has a column {anchor!r}. {suggest(anchor, first)}")

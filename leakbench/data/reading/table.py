@@ -87,6 +87,7 @@ class _Interpreter:
         )
         self._refuse_contradictions()
         self._declared = set(cells.categorical) - set(self._numeric)
+        self._texts, self._floats = cells.texts, cells.floats
         self._dayfirst = reading.dates and reading.dates == "dmy"
         if not cells.encoding.startswith(("utf", "ascii")):
             self._notes.append(
@@ -110,7 +111,9 @@ class _Interpreter:
             self._notes.append(f"Left out {unlabelled.sum():,} rows without a label.")
             self._frame, labels = self._frame[~unlabelled], labels[~unlabelled]
             self._columns = self._text_columns()
-        y, task, classes = self._task(labels)
+        # pandas stores whole numbers with gaps as floats, so then the type says nothing.
+        is_measured = self._target in self._floats and not unlabelled.any()
+        y, task, classes = self._task(labels, is_measured)
         groups = pd.factorize(self._frame[self._group], sort=True)[0] if self._group else None
         y, time = pd.Series(y, name=self._target), self._time_ranks()
         return Table(
@@ -151,12 +154,14 @@ class _Interpreter:
                 self._notes.append(f"Read the label {text!r} as {name!r}.")
         return column.texts.map(spelling).to_numpy(object)
 
-    def _task(self, labels: Array) -> tuple[Array, Task, tuple[Any, ...]]:
+    def _task(self, labels: Array, is_measured: bool) -> tuple[Array, Task, tuple[Any, ...]]:
         distinct = pd.unique(labels)
         if len(distinct) < 2:
             found = f"only one class, {distinct.tolist()[0]!r}" if len(distinct) else "no labels"
             raise UsageError(f"The target {self._target!r} has {found}.")
-        if labels.dtype.kind == "f" and (distinct % 1 == 0).all() and abs(distinct).max() < 2**53:
+        is_whole = labels.dtype.kind == "f" and (distinct % 1 == 0).all()
+        stays_float = is_measured and len(distinct) > 2 and self._reading.task == "auto"
+        if is_whole and abs(distinct).max() < 2**53 and not stays_float:
             labels = labels.astype(np.int64)
         y, task, classes = read_target(labels, self._reading.task)
         if len(classes) > min(MAX_CLASSES_IN_A_FILE, max(2, len(y) / 2)):
@@ -210,7 +215,7 @@ class _Interpreter:
         name = column.name
         if name in self._categorical or name in self._declared:
             return None
-        if column.marks and (name in self._numeric or not column.has_padded_digits()):
+        if column.marks and (name in self._numeric or not self._holds_codes(column)):
             return column.numbers(self._mark)
         if (days := column.days(self._dayfirst)) is not None:
             self._notes.append(f"Read {name} as dates, and count them in days.")
@@ -226,6 +231,10 @@ class _Interpreter:
             )
         return None
 
+    def _holds_codes(self, column: TextColumn) -> bool:
+        is_declared = column.name in self._texts and column.given.str.isdigit().all()
+        return is_declared or column.has_padded_digits()
+
     def _proposed_ids(self, numbers: dict[str, Floats], only_numbers: bool) -> list[str]:
         known = {
             name: values[~np.isnan(values)]
@@ -235,6 +244,7 @@ class _Interpreter:
         whole = {name: values for name, values in known.items() if (values % 1 == 0).all()}
         named = {n for n in whole if ids.is_named_like_an_id(n) or n == self._group}
         possible = {name for name, values in whole.items() if ids.may_be_an_id(name, values)}
+        possible.difference_update(self._floats)
         likely = named | {n for n in possible if ids.is_spread_like_ids(whole[n])}
         nothing_else = len(whole) == len(known) or not likely
         if only_numbers and nothing_else:

@@ -18,7 +18,7 @@ from leakbench.trial.trial import measure
 
 
 def why_it_cannot_work(setting: Setting) -> str | None:
-    if setting.encoder.calls(Native) and not learner_for(setting.model).takes_categories:
+    if setting.encoder.calls(Native) and not learner_for(setting.model).is_booster:
         return f"{setting.model.name} cannot take a raw categorical column"
     return None
 

@@ -19,6 +19,8 @@ class Experiment:
     arms: dict[str, str] = field(default_factory=dict)
     """Each arm's own overrides, by its name."""
     published: Publication | None = None
+    baseline: str = ""
+    """The encoder against which a leaderboard measures the others."""
 
 
 def read_experiment(catalog: Catalog, name: Any) -> tuple[Experiment, Overrides]:

@@ -78,7 +78,9 @@ def _check_lightgbm(estimator: Any) -> None:
         raise ValueError("n_estimators must be a whole number of at least 1")
     params = estimator.get_params() | {"class_weight": None, "verbosity": -1}
     if any(value for name, value in params.items() if name.startswith("early_stopping")):
-        raise ValueError("early stopping would need validation rows, which no fit is given")
+        raise ValueError(
+            "early stopping needs rows: use model.stop_early=0.15. Use model.stop_early=0.15"
+        )
     with _silent_stderr():
         Dataset(np.zeros((2, 1)), params=params).construct()
         if isinstance(estimator.objective, str) and "multi" not in estimator.objective:

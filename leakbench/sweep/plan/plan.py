@@ -15,6 +15,8 @@ class Plan:
     """Of the experiments that have published figures."""
     skipped: dict[str, str] = field(default_factory=dict)
     """The reason for each pair of an encoder and a model that cannot work."""
+    baseline: str = ""
+    """The encoder against which a leaderboard measures the others."""
     hydra: dict[str, object] = field(default_factory=dict)
     """The `hydra.` overrides, which say where and how to run."""
 

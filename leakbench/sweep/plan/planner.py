@@ -48,6 +48,7 @@ class Planner:
         configs = {str(name): read_experiment(self._catalog, name) for name in names}
         configs = configs or {NO_EXPERIMENT: (Experiment(), {})}
         plan = Plan(sources={name: e.published for name, (e, _) in configs.items() if e.published})
+        plan.baseline = next((e.baseline for e, _ in configs.values() if e.baseline), "")
         arms = [
             (name, arm, layer if "encoder" in user else self._installed(layer, plan))
             for name, (config, fixed) in configs.items()
@@ -62,7 +63,7 @@ class Planner:
         entries: dict[Any, Entry] = {}
         for experiment, arm, layer in arms:
             seeds = _seeds(layer["seed"])
-            for setting, keys in self._settings(layer, metrics):
+            for setting, keys in self._settings(layer, metrics, plan):
                 if reason := why_it_cannot_work(setting):
                     plan.skipped[setting.pair] = reason
                     continue
@@ -196,13 +197,18 @@ class Planner:
             raise UsageError(f"The sweep has {trials:,} trials; the limit is {MAX_TRIALS:,}.")
 
     def _settings(
-        self, whole: Overrides, metrics: tuple[Component, ...]
+        self, whole: Overrides, metrics: tuple[Component, ...], plan: Plan
     ) -> Iterator[tuple[Setting, set[str]]]:
         """Each setting, with the keys of the overrides that shaped it."""
         for layer in self._with_splits(whole):
             groups = [
                 [v for option, found in self._reaching(g, layer) for v in option.variants(found)]
                 for g in GROUPS
+            ]
+            groups[0] = [
+                (table, keys)
+                for data, keys in groups[0]
+                for table in self._tables.within(data, plan.skipped)
             ]
             for chosen in product(*groups):
                 data, split, encoder, model = self._interpolated([part for part, _ in chosen])

@@ -4,9 +4,10 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import replace
+from pathlib import Path
 
 from leakbench._utils.arrays import Task
-from leakbench._utils.errors import UsageError
+from leakbench._utils.errors import NoSuchColumn, UsageError
 from leakbench._utils.seeding import global_generators_kept
 from leakbench._utils.tracebacks import cause_of
 from leakbench.data.dataset import Dataset
@@ -15,6 +16,9 @@ from leakbench.trial.trial import draw
 
 FRAME = "frame"
 """The data option that stands for a caller's DataFrame."""
+FOLDER = "folder"
+"""The data option that stands for each table in a folder."""
+_SUFFIXES = {".csv", ".tsv", ".parquet", ".pq", ".xlsx", ".xlsm", ".xls", ".ods"}
 
 
 class Tables:
@@ -22,6 +26,24 @@ class Tables:
         self._frame = frame
         self._read: dict[str, Dataset] = {}
         self._tasks: dict[str, Task] = {}
+
+    def within(self, data: Component, skipped: dict[str, str]) -> list[Component]:
+        """A folder's tables, or else `data` alone. A file without the target joins `skipped`."""
+        if data.name != FOLDER or not data.is_builtin:
+            return [data]
+        folder, found = Path(str(data.params["path"])).expanduser(), []
+        if not folder.is_dir():
+            raise UsageError(f"{folder} is no folder. For one table, use data=file.")
+        for path in sorted(folder.glob("[!.~]*")):
+            if _SUFFIXES.intersection(map(str.lower, path.suffixes)):
+                try:
+                    self.get(table := replace(data, params=data.params | {"path": path.as_posix()}))
+                    found.append(table)
+                except NoSuchColumn as error:
+                    skipped[path.name] = str(error).removeprefix(f"{path}: ").rstrip(". ")
+        if not found:
+            raise UsageError(f"No table in {folder} has a column {data.params['target']!r}.")
+        return found
 
     def get(self, data: Component) -> Dataset | None:
         """None for a generator, which draws a table for each seed."""

@@ -9,7 +9,7 @@ from itertools import product
 from typing import Any
 
 from leakbench._utils.arrays import Task
-from leakbench._utils.bounds import check_arguments, with_number_types
+from leakbench._utils.bounds import Between, check_arguments, with_number_types
 from leakbench._utils.errors import UsageError
 from leakbench._utils.introspection import leaves, parameters
 from leakbench.encoders.recipe import Recipe, in_effect
@@ -18,7 +18,7 @@ from leakbench.sweep.plan.parameters import accepted_names, check_values, requir
 from leakbench.sweep.plugins import load
 from leakbench.trial.component import SEED_NAMES, SEED_PLACEHOLDER, Component
 from leakbench.trial.learners import learner_for
-from leakbench.trial.models import estimator_call, for_task
+from leakbench.trial.models import STOP_EARLY, estimator_call, for_task, stopping_share
 
 
 class Option:
@@ -42,6 +42,8 @@ class Option:
             ours = {synonyms.get(key, key): key for key in self.base.params}
             self._names = {name: ours.get(shared, shared) for name, shared in synonyms.items()}
             self._names |= {key: key for key in self.base.params}
+            if self.group == "model" and learner_for(self.base).is_booster:
+                self._names[STOP_EARLY] = STOP_EARLY
             for name in list(synonyms)[: _GIVEN_FIRST.get(self.group, 0)]:
                 del self._names[name]
         return self._names
@@ -75,6 +77,7 @@ class Option:
         """Refuse impossible values. A target encoder keeps only the settings that are in effect."""
         if self._trusted and not variant.is_builtin and variant.params == self.base.params:
             return variant
+        Between(0, 0.5).check(f"model.{STOP_EARLY}", stopping_share(variant))
         if not variant.traits.regressor:
             return self._checked(variant)
         refusals = self._refusals[variant.identity] = {}
@@ -122,7 +125,7 @@ class Option:
 
     def _takes_anything(self) -> bool:
         has_kwargs = any(p.kind == p.VAR_KEYWORD for p in parameters(self.base.load()).values())
-        return has_kwargs and not learner_for(self.base).takes_categories
+        return has_kwargs and not learner_for(self.base).is_booster
 
 
 _PLACE_IN_CPP = re.compile(r"\S+\.(cpp|h):\d+: | at \S+, line \d+ \.")

@@ -1,0 +1,4 @@
+# leakbench.TargetEncoder with counts, and the combinations that it finds.
+_target_: leakbench.encoders.recipe.Recipe
+counts: true
+joint: auto
