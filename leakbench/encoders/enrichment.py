@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from leakbench._utils.arrays import Floats, Ints
+from leakbench.encoders.copies import copies
 from leakbench.encoders.counts import count_table, training_counts
 from leakbench.encoders.crossed import Effects, Scaling, cross_fit
 from leakbench.encoders.encoding import Encoding, Fit
@@ -93,12 +94,16 @@ class RichFit:
         each: Callable[..., Any] = map,
     ) -> None:
         self._labels, self._rows, self._each = labels, rows, each
+        self._recipe, self._plain, self._apart = recipe, len(columns), rows
         crosses, scaling = False, None
         if recipe.joint == "auto" and len(columns) > 1:
             given = numbers()
             # Choosing among more by their labels would leak those into the crossed score.
             scaling = Scaling.of(given if len(given) <= _MOST_NUMBERS else [])
-            training = _Training(columns, scaling(given, len(rows)), labels, rows)
+            if not (rows.groups or rows.time):
+                # A fine combination names a row, and would hand it its copy's label.
+                self._apart = replace(rows, groups=copies(columns, given))
+            training = _Training(columns, scaling(given, len(rows)), labels, self._apart)
             joint, crosses = _choose(recipe, training.sample(_SEARCHED_ROWS))
         self.means = Fit(recipe, columns, labels, rows, joint, each)
         self._counted = self.means.columns if recipe.counts else []
@@ -117,7 +122,11 @@ class RichFit:
             return training_counts(levels, self._labels.weights, self._rows)
 
         more = [*self._each(counts, self._counted), *(scores for scores, _ in self._crossed)]
-        return _beside(self.means.training_values(), more)
+        means, joint = self.means.training_values(), self.means.columns[self._plain :]
+        if joint and self._apart.groups is not self._rows.groups and _has_own_folds(self._recipe):
+            apart = Fit(self._recipe, joint, self._labels, self._apart, each=self._each)
+            means[:, self._plain * self._labels.outputs :] = apart.training_values()
+        return _beside(means, more)
 
 
 def _choose(recipe: Recipe, training: _Training) -> tuple[list[Parts], bool]:
@@ -143,13 +152,16 @@ def _choose(recipe: Recipe, training: _Training) -> tuple[list[Parts], bool]:
     search = Search(columns, numbers, encode, lambda: LinearFit(values, weights, rows.groups))
     room = min(_MOST_COLUMNS // labels.outputs, len(rows) // _ROWS_A_COLUMN // (labels.outputs + 1))
     joint = search.combinations(min(room, _MOST_COMBINATIONS))
-    is_kfold = recipe.scheme == "kfold" and isinstance(recipe.cv, Integral)
     is_narrow = labels.outputs <= min(_MOST_CROSSED_CLASSES, len(rows) // _ROWS_A_COLUMN)
-    if not (search.has_signal and is_kfold and is_narrow):
+    if not (search.has_signal and _has_own_folds(recipe) and is_narrow):
         return joint, False
     combined = [Combination.learn([columns[i] for i in parts])[1] for parts in joint]
     crossed = training._replace(columns=[*columns, *combined]).crossed(outputs)
     return joint, search.gains_from(np.array([scores for scores, _ in crossed]))
+
+
+def _has_own_folds(recipe: Recipe) -> bool:
+    return recipe.scheme == "kfold" and isinstance(recipe.cv, Integral)
 
 
 def _beside(means: Floats, more: list[Floats]) -> Floats:

@@ -37,7 +37,11 @@ class LinearFit:
         products = part * self._errors
         if self._groups:  # rows of one group are no independent evidence
             products = np.array([np.bincount(self._groups.codes, row) for row in products])
-        return float((products.sum(axis=1) / (np.linalg.norm(products, axis=1) + TINY)).max())
+        count = products.shape[1]
+        agreement = (products.sum(axis=1) / (np.linalg.norm(products, axis=1) + TINY)).max()
+        # A t-test of their mean, as a z of the same chance: a few groups need not agree by luck.
+        unexplained = max(1 - agreement**2 / count, 1e-12)
+        return float(np.sign(agreement) * np.sqrt(-(count - 1) * np.log(unexplained)))
 
     def add(self, part: Floats) -> Floats:
         """The directions that it adds."""

@@ -70,7 +70,7 @@ class TargetEncoder(TransformerMixin, BaseEstimator, Recipe):
     midpoint, width : float, default=20 and 10
         The count at which "sigmoid" gives the level's mean half the weight, and its scale.
     noise : float, default=0
-        The standard deviation of Gaussian noise that is added to the training rows' values.
+        The standard deviation of Gaussian noise that is added to the training rows' mean labels.
     joint : "auto", "pairs" or list of tuples of columns, default=None
         Combinations of columns, by name or position, to encode as further columns. "auto" finds
         those that help, and adds one score from all columns where that helps too.
@@ -165,10 +165,16 @@ class TargetEncoder(TransformerMixin, BaseEstimator, Recipe):
         joint = ["__".join(encoded[i] for i in parts) for parts in self._encoding.joint]
         endings = [f"_{c}" for c in self.classes_] if self.target_type_ == "multiclass" else [""]
         names: list[str] = []
-        for i, name in enumerate([*given, *joint]):
-            is_encoded = i in self._roles.encoded or i >= len(given)
-            names += [f"{name}{ending}" for ending in endings] if is_encoded else [name]
-        return np.array(names + self._extras.names(encoded + joint, endings), dtype=object)
+        for i, name in enumerate(given):
+            names += [f"{name}{end}" for end in endings] if i in self._roles.encoded else [name]
+        added = [name + ending for name in joint for ending in endings]
+        taken = set(names)
+        for name in added + self._extras.names(encoded + joint, endings):
+            while name in taken:
+                name += "_"
+            names.append(name)
+            taken.add(name)
+        return np.array(names, dtype=object)
 
     @property
     def joint_(self) -> list[tuple[str, ...]]:
@@ -253,10 +259,13 @@ class TargetEncoder(TransformerMixin, BaseEstimator, Recipe):
         if not isinstance(self.columns, str):
             return
         encoded = zip(self._roles.encoded.items(), levels, self._encoding.tables, strict=False)
+        in_joint = {name for parts in self.joint_ for name in parts}
         erased = [
             repr(known.name)
             for (i, known), own, table in encoded
-            if i != groups and is_erased(columns[i], known, own, table)
+            if i != groups
+            and known.name not in in_joint
+            and is_erased(columns[i], known, own, table)
         ]
         if erased:
             warnings.warn(

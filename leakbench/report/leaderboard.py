@@ -28,7 +28,8 @@ def _row(place: Place) -> list[str]:
         place.name,
         f"{place.change:+.1f}%{margin}",
         *(f"{summary(changes):+.1f}%" for summary in (np.nanmedian, np.nanmax)),
-        *(str(np.count_nonzero(mask)) for mask in (high < 0, low > 0, ~np.isnan(changes))),
+        *("" if np.isnan(low).all() else str(clear.sum()) for clear in (high < 0, low > 0)),
+        str(np.isfinite(changes).sum()),
         f"{place.mean_rank:.1f}",
         f"{place.seconds:.2f}",
     ]

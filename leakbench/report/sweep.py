@@ -70,6 +70,8 @@ def show_result(result: Result) -> None:
         say("\n".join(grid.notes))
     else:
         _show_scores(result)
+        if baseline := result.manifest.get("baseline"):
+            say(f"No leaderboard: that needs the loss of encoder={baseline} too.", "yellow")
     show_ending(result)
 
 

@@ -103,6 +103,36 @@ def test_a_pair_that_only_names_the_group_is_not_chosen():
     assert rich().fit(X, y, groups=group).joint_ == []
 
 
+def test_a_few_groups_do_not_hide_a_strong_pair():
+    X, y = with_a_pair()
+    assert rich().fit(X, y, groups=np.arange(len(y)) % 15).joint_ == [("a", "c")]
+
+
+@pytest.mark.parametrize("effect", [0, 2])
+def test_copied_rows_do_not_hand_each_other_their_labels(effect):
+    random = np.random.default_rng(0)
+    X, codes = levels(random, 4000, **dict.fromkeys("abcdef", 30))
+    y = effect * random.normal(size=(30, 30))[codes["a"], codes["b"]] + random.normal(size=4000)
+    thrice, encoder = np.repeat(np.arange(2000), 3), rich()
+    training = encoder.fit_transform(X.iloc[thrice], y[thrice])
+    assert encoder.joint_ == [("a", "b")] * bool(effect)
+    model = LinearRegression().fit(training, y[thrice])
+    new = model.score(encoder.transform(X[2000:]), y[2000:])
+    assert model.score(training, y[thrice]) < new + 0.1
+
+
+def test_rows_that_must_repeat_are_no_copies():
+    X, codes = levels(np.random.default_rng(0), 2000, a=6, b=6)
+    assert rich().fit(X, (codes["a"] + codes["b"]) % 2).joint_ == [("a", "b")]
+
+
+def test_added_names_give_way_to_the_tables_own():
+    X, y = with_a_pair()
+    output = rich().fit_transform(X.assign(a__c=X.b, a_log_count=np.linspace(0, 1, len(y))), y)
+    assert output.columns.is_unique
+    assert {"a__c_", "a_log_count_"} <= set(output)
+
+
 def test_the_weights_decide_what_is_found():
     X, y = with_a_pair()
     counted = np.arange(len(y)) % 2 == 0
