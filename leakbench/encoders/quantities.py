@@ -23,7 +23,7 @@ _FEW_VALUES = 10
 _SAMPLE = 20_000
 _BINS = 8
 _CLEAR_TREND = 40  # a chi-squared that noise reaches about once in a million columns
-_MOSTLY_KEPT = 0.9
+_MOSTLY_KEPT, _CLEARLY_MORE = 0.9, 1.2
 
 
 @dataclass(frozen=True)
@@ -107,10 +107,11 @@ def _loses_trend(values: Floats, levels: Levels, labels: Labels) -> bool:
     """Whether the label clearly follows the numbers' size, and an encoding loses much of that."""
     sample = slice(None, None, 1 + len(levels.codes) // _SAMPLE)
     numbers = np.append(values.min() - 1, values)  # for each code; gaps lie below all else
-    in_order = np.sort(numbers[levels.codes[sample]])
-    edges = in_order[len(in_order) * np.arange(1, _BINS) // _BINS]
-    bins, outputs = edges.searchsorted(numbers[levels.codes[sample]]), range(labels.outputs)
-    if all(_chi_squared(bins, labels.output(i).values[sample]) < _CLEAR_TREND for i in outputs):
+    sampled = np.ascontiguousarray(levels.codes[sample])
+    x, outputs = numbers.take(sampled), range(labels.outputs)
+    edges = np.sort(x)[len(x) * np.arange(1, _BINS) // _BINS]
+    bins = (x > edges[:, None]).sum(axis=0)
+    if not any(_may_lose_trend(bins, sampled, labels.output(i).values[sample]) for i in outputs):
         return False
     x = numbers[levels.codes]
     columns, rows = [levels, Levels(edges.searchsorted(x), _BINS)], TrainingRows(labels.y, seed=0)
@@ -124,9 +125,14 @@ def _loses_trend(values: Floats, levels: Levels, labels: Labels) -> bool:
     return by_levels < _MOSTLY_KEPT * max(by_bins, by_line)
 
 
-def _chi_squared(bins: Ints, y: Floats) -> float:
-    sums = np.bincount(bins, y - y.mean())
-    return ratio(ratio(sums**2, np.bincount(bins)).sum(), y.var())
+def _may_lose_trend(bins: Ints, codes: Ints, y: Floats) -> bool:
+    """A quick look, which spares most ids a trial encoding."""
+    y = y - y.mean()
+    by_bins = ratio(np.bincount(bins, y) ** 2, np.bincount(bins)).sum() / len(y)
+    if by_bins * len(y) <= _CLEAR_TREND * np.mean(y * y):
+        return False
+    others = (np.bincount(codes, y).take(codes) - y) / (np.bincount(codes).take(codes) + 1)
+    return _explained(others, y) < _CLEARLY_MORE * by_bins
 
 
 def _explained(x: Floats, y: Floats) -> float:
