@@ -204,7 +204,7 @@ def draw_board(board: Board) -> Figure:
             place.seconds,
             place.change,
             np.nan_to_num(place.margin),
-            fmt="osD^v"[i % 5],
+            fmt="osD^vPX"[i % 7],
             color=COLOURS[i % len(COLOURS)],
             elinewidth=1,
             label=shortened(place.name),
