@@ -58,6 +58,7 @@ EXPERIMENTS = {
     "paper": f"data=adult data.path=adult.csv {TINY}",
     "defaults": f"data=effects,lending_club {TINY}",
     "flights": "data.rows=200 model.iterations=3 model.depth=2 model.l2_leaf_reg=1 seed=0",
+    "leaderboard": f"data=lending_club {TINY}",
     "time_folds": f"split.origins=2 {TINY}",
     "loo_folds": f"encoder.cv=2,100 {TINY}",
 }
@@ -75,6 +76,7 @@ def test_every_experiment_runs(cli, name):
 
 DATA = {
     "file": "data.path=sales.csv data.target=revenue data.time=day",
+    "folder": "data.path=. data.target=sold",
     "openml": "data.id=1 data.path=sales.csv data.target=grade data.group=shop_id",
     "rdataset": "data.package=datasets data.item=iris data.target=Species",
     "adult": "--dry-run",
