@@ -44,10 +44,12 @@ class Extras:
             more += [effects.score(codes, scaled) for effects in self.crossed]
         return _beside(encoding.means(codes), more)
 
-    def names(self, encoded: Sequence[str], endings: Sequence[str]) -> list[str]:
-        """`encoded` names the columns and their combinations, and `endings` the outputs."""
-        counts = [f"{name}_log_count" for name in encoded] if self.counts else []
-        return counts + [CROSSED + ending for ending in endings if self.crossed]
+    def names(self, encoding: Encoding, columns: list[str], endings: Sequence[str]) -> list[str]:
+        """Of all that follows the columns' own means. `endings` tell the outputs apart."""
+        joint = ["__".join(columns[i] for i in parts) for parts in encoding.joint]
+        means = [name + ending for name in joint for ending in endings]
+        counts = [f"{name}_log_count" for name in columns + joint] if self.counts else []
+        return means + counts + [CROSSED + ending for ending in endings if self.crossed]
 
 
 class _Training(NamedTuple):

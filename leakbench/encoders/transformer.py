@@ -162,14 +162,12 @@ class TargetEncoder(TransformerMixin, BaseEstimator, Recipe):
         check_is_fitted(self)
         given = OneToOneFeatureMixin.get_feature_names_out(self, input_features)
         encoded = [str(given[i]) for i in self._roles.encoded]
-        joint = ["__".join(encoded[i] for i in parts) for parts in self._encoding.joint]
         endings = [f"_{c}" for c in self.classes_] if self.target_type_ == "multiclass" else [""]
         names: list[str] = []
         for i, name in enumerate(given):
             names += [f"{name}{end}" for end in endings] if i in self._roles.encoded else [name]
-        added = [name + ending for name in joint for ending in endings]
         taken = set(names)
-        for name in added + self._extras.names(encoded + joint, endings):
+        for name in self._extras.names(self._encoding, encoded, endings):
             while name in taken:
                 name += "_"
             names.append(name)

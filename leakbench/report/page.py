@@ -11,7 +11,7 @@ from jinja2 import Environment, PackageLoader
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
-from leakbench.analysis.leaderboard import boards
+from leakbench.analysis.leaderboard import Board, boards
 from leakbench.analysis.pivot import pivot
 from leakbench.analysis.selection import select
 from leakbench.report.charts import report_charts, title
@@ -64,7 +64,7 @@ def render(template: str, **values: object) -> str:
 def write_report(result: Result) -> Path:
     """Write report.html into the result's folder, and each figure into figures/."""
     check_writable(result.folder)
-    runs, ranking = result.scores, result.ranking
+    runs, ranking, standings = result.scores, result.ranking, boards(result)
     published = {(frozenset(f.keys.items()), f.metric): f.published for f in result.figures}
     names, group = grouped(runs.settings, ["experiment"])
     parts = (runs.only(np.flatnonzero(group == i).tolist()) for i in range(len(names)))
@@ -82,7 +82,7 @@ def write_report(result: Result) -> Path:
             if ranking
             else [
                 Image.of("leaderboard", board_title(board), draw_board(board))
-                for board in boards(result)
+                for board in standings
             ]
         )
 
@@ -94,7 +94,7 @@ def write_report(result: Result) -> Path:
         "report.html",
         result=result,
         answer=answer,
-        leading=list(_leading(result)),
+        leading=list(_leading(result, standings)),
         differences=differences,
         sections=sections,
     )
@@ -102,14 +102,14 @@ def write_report(result: Result) -> Path:
     return result.folder / "report.html"
 
 
-def _leading(result: Result) -> Iterator[tuple[str, Grid]]:
+def _leading(result: Result, standings: list[Board]) -> Iterator[tuple[str, Grid]]:
     """The tables that answer what the sweep asked, each with its title."""
     if result.ranking:
         header, rows = result.ranking.sheet()
         texts = [[c if isinstance(c, str) else number(c, 4) for c in row] for row in rows]
         yield "", Grid(header, texts, 2)
-    elif found := boards(result):
-        yield from ((board_title(board), board_grid(board)) for board in found)
+    elif standings:
+        yield from ((board_title(board), board_grid(board)) for board in standings)
     elif result.tables:
         for table in result.tables.values():
             yield table.title, published_grid(table, MAX_TABLE_ROWS)

@@ -63,10 +63,10 @@ def _with_recipe(recipe: Recipe, train: Dataset, others: Sequence[Dataset]) -> l
         partial(list, train.numeric.values()),
     )
     encoding, extras = fit.means.encoding, fit.extras
-    sources += ["__".join(sources[i] for i in parts) for parts in encoding.joint]
     endings = [f"_{label}" for label in train.classes] if train.task == "multiclass" else [""]
-    means = [name + ending for name in sources for ending in endings]
-    features = partial(Features, names=(*means, *extras.names(sources, endings)), means=len(means))
+    own = [name + ending for name in sources for ending in endings]
+    names = (*own, *extras.names(encoding, sources, endings))
+    features = partial(Features, names=names, means=len(fit.means.columns) * len(endings))
 
     values = fit.training_values()
     if not fit.means.train_mask.all():
