@@ -8,6 +8,7 @@ import pandas as pd
 from leakbench._utils.bounds import Rows
 from leakbench.data.dataset import Dataset
 from leakbench.data.frames import from_frame
+from leakbench.data.reading.cells import Cells
 from leakbench.data.reading.files import read_cells
 from leakbench.data.reading.headers import find_column
 from leakbench.data.sources import rdataset
@@ -33,10 +34,11 @@ def flights(rows: Rows, categories: bool, path: str | None = None) -> Dataset:
 
 
 def _kaggle(path: Path) -> pd.DataFrame:
-    frame = read_cells(path, "ARRIVAL_DELAY").frame
+    cells = read_cells(path, "ARRIVAL_DELAY")
     # Copies that were joined to the airline and airport lists hold the codes in *_CODE.
-    found = [f"{n}_CODE" if f"{n}_CODE" in frame else find_column(n, frame) for n in _COLUMNS]
-    return frame[found].set_axis(_COLUMNS, axis=1).replace("", None)
+    found = [f"{n}_CODE" if f"{n}_CODE" in cells.columns else n for n in _COLUMNS]
+    columns = (cells.columns[find_column(name, cells.columns)] for name in found)
+    return Cells(dict(zip(_COLUMNS, columns, strict=True))).texts().replace("", None)
 
 
 def _new_york() -> pd.DataFrame:

@@ -1,10 +1,12 @@
 """Between pandas and `Dataset`."""
 
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from leakbench._utils.arrays import Array
 from leakbench._utils.errors import UsageError
 from leakbench.data.dataset import Category, Dataset
 from leakbench.encoders.targets import read_target
@@ -26,8 +28,24 @@ def from_frame(X: pd.DataFrame, y: Any, task: str = "auto") -> Dataset:
     return Dataset(labels, categorical, numeric, found_task, tuple(classes.tolist()))
 
 
-def as_categories(values: pd.Series) -> pd.Categorical:
-    """Sorted, named levels, with one for the gaps: CatBoost takes no float or missing category."""
+def named_levels(codes: Array, names: pd.Series, known: Collection[str] = ()) -> pd.Categorical:
+    """Sorted levels after any `known` ones. Names may repeat, and "" is a gap.
+
+    The gaps are a level too, since CatBoost takes no missing category.
+    """
+    is_used = np.bincount(codes, minlength=len(names)) > 0
+    names = names.astype("str").str.replace(r"^(\(+missing\)+)$", r"(\1)", regex=True)
+    names = names.mask(names == "", MISSING)
+    places = np.zeros(len(names), np.int32)
+    places[is_used], levels = pd.factorize(names[is_used], sort=True)
+    if len(known):
+        first = pd.Index(known, dtype=levels.dtype)
+        both = first.append(levels[~levels.isin(first)])
+        places, levels = both.get_indexer(levels)[places], both
+    return pd.Categorical.from_codes(places[codes], levels, validate=False)
+
+
+def _as_categories(values: pd.Series) -> pd.Categorical:
     codes, levels = pd.factorize(values)
     names = [str(level) for level in levels.tolist()]
     if (codes < 0).any():
@@ -40,7 +58,7 @@ def as_categories(values: pd.Series) -> pd.Categorical:
 
 
 def _column(values: pd.Series) -> Category:
-    levels = as_categories(values)
+    levels = _as_categories(values)
     names = levels.categories.to_numpy(object)
     return Category(levels.codes.astype(np.intp), len(names), names)
 

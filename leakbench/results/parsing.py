@@ -32,7 +32,7 @@ class ParsedFile:
             self.frame = _read_exactly(source)
         else:
             cells = read_cells(source, anchor)
-            self.frame = cells.frame.rename(columns=_standard_name)
+            self.frame = cells.texts().rename(columns=_standard_name)
             values = (texts for name, texts in self.frame.items() if not is_key(name))
             marks = decimal_marks(texts[texts != ""].head(1000) for texts in values)
             self.mark = "," if marks == {","} else "."

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from leakbench import UsageError, read_table
-from leakbench.data.reading import files
+from leakbench.data.reading import cells
 from tests.tables import sales
 
 CLEAN = sales().drop(columns=["grade", "revenue"])
@@ -124,8 +124,6 @@ def test_integer_ids_are_proposed_and_quantities_are_not():
         frame.to_csv(index=False), categorical="AGE,bell", numeric="a", drop=["b", "text"]
     ).X
     assert list(corrected.select_dtypes("category")) == ["storeId", "bell", "age"]
-    only_numbers = read(frame[["a", "tail", "y"]].to_csv(index=False)).X
-    assert (only_numbers.dtypes == "category").all()
 
 
 @pytest.mark.parametrize(
@@ -169,7 +167,7 @@ def test_an_option_settles_what_is_ambiguous():
 
 def test_a_file_past_the_limit_is_refused_unread():
     with Path("huge.csv").open("wb") as file:
-        file.truncate(files.MAX_BYTES + 1)
+        file.truncate(cells.MAX_BYTES + 1)
     with pytest.raises(UsageError, match="over 2 GB"):
         read_table("huge.csv", "y")
 

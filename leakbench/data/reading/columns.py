@@ -1,81 +1,140 @@
-"""What a column of text holds: numbers, dates, or neither."""
+"""One column of a source, in one of two forms: numbers, or distinct texts and each row's code."""
 
+from contextlib import suppress
+from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from leakbench._utils.arrays import Floats, Mask
-from leakbench._utils.errors import UsageError
-from leakbench.data.reading.dates import to_days
-from leakbench.data.reading.numbers import MARKS, Mark, is_number, to_floats
+from leakbench._utils.arrays import Array, Floats, Ints, Mask
+from leakbench.data.reading.cells import stripped
+from leakbench.data.reading.numbers import (
+    MARKS,
+    Mark,
+    is_number,
+    matches,
+    shared_unit,
+    without_unit,
+)
 
 _GAPS = ["", "?", "-", "--", ".", "\u2013", "\u2014", "na", "n/a", "n.a.", "nan", "nat", "null"]
-_GAPS += ["none", "<na>", "inf", "-inf", "#n/a", "#div/0!", "#value!", "#ref!", "#num!"]
+_GAPS += ["none", "<na>", "inf", "-inf", "#n/a", "#div/0!", "#value!", "#ref!", "#num!", "\\n"]
+_PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
-class TextColumn:
+@dataclass(frozen=True)
+class Numbers:
+    name: str
+    values: Floats
+    """NaN for a gap."""
+    are_days: bool = False
+    are_integers: bool = False
+    """By the source's type."""
+
+
+@dataclass(frozen=True)
+class Texts:
     """All questions are put to the distinct values, which are mostly few."""
 
-    def __init__(self, texts: pd.Series) -> None:
-        self.name, self.texts = str(texts.name), texts
-        self._codes, distinct = pd.factorize(texts)
-        self._distinct = pd.Series(distinct, name=self.name)
-        if self._distinct.str.contains("[\uff10-\uff19]").any():  # full-width digits
-            self._distinct = self._distinct.str.normalize("NFKC")
-        # These are gaps among numbers or dates. Among names, NA is a name.
-        self._is_given: Mask = ~self._distinct.str.lower().isin(_GAPS).to_numpy()
-        self.given = self._distinct[self._is_given]
+    name: str
+    codes: Array
+    distinct: pd.Series
+    is_declared: bool
+    """Whether a source that has numbers too chose to make this text."""
 
     @cached_property
-    def marks(self) -> list[Mark]:
-        """The decimal marks under which every value is a number."""
-        samples = (self.given.head(100), self.given)
-        return [m for m in MARKS if len(self.given) and all(is_number(s, m).all() for s in samples)]
+    def counts(self) -> Ints:
+        return np.bincount(self.codes, minlength=len(self.distinct))
 
-    def has_padded_digits(self) -> bool:
-        """0007, or more digits than a float keeps."""
-        return bool(self.given.str.fullmatch(r"0\d+|\d{16,}").any())
+    @cached_property
+    def plain(self) -> pd.Series:
+        """Without full-width digits."""
+        is_wide = matches(self.distinct, r"(?s).*[\x{ff10}-\x{ff19}].*").any()
+        return self.distinct.str.normalize("NFKC") if is_wide else self.distinct
 
-    def stray_text(self) -> str | None:
-        """A value that is no number, in a column that is almost all numbers."""
-        numeric = is_number(self.given, ".") | is_number(self.given, ",")
-        if len(numeric) < 20 or not 0.9 <= numeric.mean() < 1:
-            return None
-        return self.given[~numeric].iloc[0]
+    @cached_property
+    def is_given(self) -> Mask:
+        """The others are gaps among numbers or dates. Among names, NA is a name."""
+        short = np.flatnonzero(self.distinct.str.len().to_numpy() <= max(map(len, _GAPS)))
+        found = self.counts > 0
+        found[short] &= ~self.distinct.iloc[short].str.lower().isin(_GAPS).to_numpy(bool)
+        return found
 
-    def looks_measured(self) -> bool:
-        """Whether its numbers have decimals, or none repeats."""
-        return (
-            len(self._distinct) == len(self.texts)
-            or self.given.str.contains(r"\d[.,]\d").mean() > 0.5
+    def share(self, chosen: Mask) -> float:
+        """Of the rows that are no gap."""
+        given = self.counts[self.is_given].sum()
+        return float(self.counts[chosen & self.is_given].sum() / given) if given else 0.0
+
+
+Column = Numbers | Texts
+
+
+def column_of(name: str, values: Any, is_typed: bool, mark: Mark | None) -> Column:
+    kind = values.type
+    if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
+        moments = values.cast(pa.timestamp("us"), safe=False)
+        return Numbers(name, _floats(moments.cast(pa.int64())) / 86_400e6, are_days=True)
+    if pa.types.is_duration(kind) or pa.types.is_time(kind):
+        counts = values.cast(pa.int64() if kind.bit_width == 64 else pa.int32())
+        return Numbers(name, _floats(counts) / _PER_SECOND[kind.unit])
+    if pa.types.is_integer(kind):
+        # Larger ones would merge as floats.
+        if not (np.abs(numbers := _floats(values)) >= 2**53).any():
+            return Numbers(name, numbers, are_integers=True)
+    elif pa.types.is_floating(kind):
+        return Numbers(name, _floats(values))
+    elif pa.types.is_decimal(kind) and kind.scale > 0:
+        return Numbers(name, _floats(values.cast(pa.string())))
+    elif not is_typed and mark == "." and _starts_like_measurements(values):
+        with suppress(pa.ArrowInvalid):
+            return Numbers(name, _floats(pc.if_else(pc.equal(values, ""), None, values)))
+    return texts_of(name, values, is_typed and not pa.types.is_decimal(kind))
+
+
+def texts_of(name: str, values: Any, is_declared: bool) -> Texts:
+    if not pa.types.is_dictionary(values.type):
+        is_text = pa.types.is_string(values.type) or pa.types.is_large_string(values.type)
+        values = (values if is_text else stripped(values)).dictionary_encode()
+    # Each chunk may have its own dictionary, whose index type may not hold them all.
+    wide = values.cast(pa.dictionary(pa.int32(), values.type.value_type)).combine_chunks()
+    entries = pa.concat_arrays([stripped(wide.dictionary), pa.array([""], pa.large_string())])
+    merged = entries.dictionary_encode()  # stripping makes some equal
+    codes = np.asarray(merged.indices)[np.asarray(wide.indices.fill_null(len(entries) - 1))]
+    return Texts(name, codes, merged.dictionary.to_pandas().rename(name), is_declared)
+
+
+def usual_mark(columns: list[Any], separator: str) -> Mark | None:
+    """The decimal mark of a file's columns of text, which settles a value such as 1,234."""
+    shown, has_commas = set[Mark](), False
+    for values in columns:
+        starts = range(0, len(values), max(len(values) // 10, 200))
+        sample = stripped(
+            pa.chunked_array([c for i in starts for c in values[i : i + 200].chunks], values.type)
         )
-
-    def numbers(self, usual: Mark | None) -> Floats:
-        """NaN for all that is no number. `usual` is the file's decimal mark, where known."""
-        mark = self.marks[0] if len(self.marks) == 1 else usual
-        if mark is None:
-            mark, unclear = ".", self.given[self.given.str.contains(r"\d[.,]\d")]
-            if len(unclear) and self.marks:
-                raise UsageError(
-                    f"In {self.name!r}, {unclear.iloc[0]} may have a decimal mark or a thousands "
-                    "separator. Name the decimal mark with --decimal . or --decimal ,"
-                )
-        numeric = self._is_given & (bool(self.marks) or is_number(self._distinct, mark))
-        values = np.full(len(self._distinct), np.nan)
-        values[numeric] = to_floats(self._distinct[numeric], mark)
-        return np.where(np.isfinite(values), values, np.nan)[self._codes]
-
-    def days(self, dayfirst: bool | None) -> Floats | None:
-        days = to_days(self.given, dayfirst) if len(self.given) else None
-        return None if days is None else days.reindex(self._distinct.index).to_numpy()[self._codes]
-
-
-def usual_mark(columns: list[TextColumn], separator: str) -> Mark | None:
-    """The file's decimal mark, which settles a value such as 1,234."""
-    shown = {column.marks[0] for column in columns if len(column.marks) == 1}
+        texts = pc.unique(sample.filter(pc.match_substring_regex(sample, r"\d[.,]\d"))).to_pandas()
+        if len(texts):
+            texts = without_unit(texts, shared_unit(texts))
+            marks = [mark for mark in MARKS if is_number(texts, mark).all()]
+            is_address = matches(texts, r"\d+(?:\.\d+){3}").all()
+            shown.update(marks if len(marks) == 1 and not is_address else ())
+            has_commas |= bool(marks) and bool(matches(texts, ".*,.*").any())
     if len(shown) == 1:
         return shown.pop()
     # Where a comma is the decimal mark, spreadsheets separate cells with something else.
-    has_commas = any(c.marks and c.given.str.contains(",", regex=False).any() for c in columns)
     return "." if separator != ";" and not has_commas else None
+
+
+def _starts_like_measurements(values: Any) -> bool:
+    """Decimals that hardly repeat are no codes, so they need no look at each spelling."""
+    start = pc.unique(values[:1000])
+    return len(start) > 700 and matches(start, r"-?\d+\.\d+(?:e-?\d+)?").mean() > 0.7
+
+
+def _floats(values: Any) -> Floats:
+    found = np.concatenate([np.asarray(c.cast(pa.float64(), safe=False)) for c in values.chunks])
+    found[np.isinf(found)] = np.nan
+    return found

@@ -8,6 +8,7 @@ from typing import Any
 from leakbench._utils.errors import NoSuchColumn, UsageError
 from leakbench._utils.wording import suggest
 
+HEADER_WITHIN = 50  # rows
 _SEPARATORS = ",;\t|"
 
 
@@ -25,8 +26,9 @@ def find_column(name: object, columns: Any) -> str:
     return found[0]
 
 
-def find_header(lines: list[str], anchor: str) -> tuple[str, int, list[str], int]:
-    """The separator, the header's line, its cells, and the line after it."""
+def find_header(lines: list[str], anchor: str) -> tuple[str, int, int, list[list[str]]]:
+    """The separator, the header's line, the line after it, and the rows from the header on."""
+    csv.field_size_limit(max(csv.field_size_limit(), sum(map(len, lines))))
     found, widest = [], list[list[str]]()
     for separator in _SEPARATORS:
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
@@ -36,10 +38,10 @@ def find_header(lines: list[str], anchor: str) -> tuple[str, int, list[str], int
             ends.append(reader.line_num)
         widest = max(widest, rows, key=lambda rows: sum(map(len, rows)))
         if (i := header_row(rows, anchor)) is not None:
-            found.append((separator, ends[i], rows[i], ends[i + 1]))
+            found.append((separator, ends[i], ends[i + 1], rows[i:]))
     if not found:
         raise no_header(anchor, widest)
-    return max(found, key=lambda candidate: len(candidate[2]))
+    return max(found, key=lambda candidate: len(candidate[3][0]))
 
 
 def header_row(rows: list[list[str]], anchor: str) -> int | None:
@@ -55,10 +57,20 @@ def header_row(rows: list[list[str]], anchor: str) -> int | None:
     # A header may lack the name of an index column.
     fullest = max((filled[i] for i in named), default=0)
     best = next((i for i in named if filled[i] + (not rows[i][0].strip()) >= fullest), None)
-    if best is None or max(filled[:best], default=0) < filled[best]:
-        return best
-    is_data = _holds_numbers(rows[best]) or any(rows[i] != rows[best] for i in named)
-    return None if is_data else best
+    if best is None:
+        return None
+    recurs = any(rows[i] != rows[best] for i in named if i > best)
+    if max(filled[:best], default=0) < filled[best]:
+        return None if recurs and _resembles_rows(rows[best], rows[best + 1 :]) else best
+    return None if recurs or _holds_numbers(rows[best]) else best
+
+
+def _resembles_rows(row: list[str], others: list[list[str]]) -> bool:
+    """Whether a number stands above numbers, or each of its cells comes again in its column."""
+    below = list(zip(*(other for other in others if len(other) == len(row)), strict=True))
+    pairs = list(zip(row, below, strict=False))
+    has_number = any(_holds_numbers([cell]) and _holds_numbers(list(c)) for cell, c in pairs)
+    return has_number or (len(pairs) > 1 and all(cell in column for cell, column in pairs))
 
 
 def _holds_numbers(row: list[str]) -> bool:
@@ -70,9 +82,9 @@ def no_header(anchor: str, rows: list[list[str]]) -> UsageError:
     if not any(filled):
         return UsageError("The file is empty.")
     first = next(row for row in filled if len(row) > max(map(len, filled)) / 2)
-    if _holds_numbers(first):
+    if _holds_numbers(first) or _resembles_rows(first, filled[filled.index(first) + 1 :]):
         return UsageError(
-            f"There seems to be no header: no row names {anchor!r}, and the first holds values "
+            f"There seems to be no header with a column {anchor!r}: the first row holds values "
             f"({', '.join(first[:4])}, ...). Add a row of column names."
         )
     return NoSuchColumn(f"No header has a column {anchor!r}. {suggest(anchor, first)}")

@@ -1,49 +1,23 @@
-"""Whether whole numbers name things or measure them. No label is read to decide it."""
-
-import re
+"""Whether whole numbers name things or measure them. Only the column itself decides it."""
 
 import numpy as np
 
-from leakbench._utils.arrays import Floats
-
-_ID_NAME = re.compile(
-    r"(^| )(ids?|uid|sku|key|number|no|nr|rownames|(?<!of )code|[a-z]{4,}(?<!pa)(?<!val)id)$"
-    r"|(^| )(zip|zipcode|postcode)( |$)|^id "
-)
-_ID_ENDINGS = ("番号", "コード", "编号", "代码")
-_THINGS = {"account", "customer", "item", "merchant", "product", "seller", "shop", "store", "user"}
-_QUANTITY_WORDS = set(
-    "age amount area balance cost count days distance duration height hours income length "  # noqa: SIM905
-    "minutes months n num pct percent price qty quantity rate rating salary score seconds size "
-    "speed temp temperature time total weight width year years".split()
-)
+from leakbench._utils.arrays import Floats, Ints
 
 
-def _words(name: str) -> list[str]:
-    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
+def look_like_ids(values: Floats) -> bool:
+    """`values` are whole. Trees tell fewer than ten values apart in any case."""
+    distinct, counts = np.unique(values, return_counts=True)
+    if not 10 <= len(distinct) <= 0.7 * len(values) or distinct[0] < 0:
+        return False
+    return _cover_their_range(distinct, counts) or _were_issued_in_runs(distinct, counts)
 
 
-def is_named_like_an_id(name: str) -> bool:
-    words = " ".join(_words(name))
-    return words in _THINGS or name.endswith(_ID_ENDINGS) or bool(_ID_NAME.search(words))
-
-
-def may_be_an_id(name: str, values: Floats) -> bool:
-    """Whole, not negative, often repeated, and not named like a quantity."""
-    distinct = np.unique(values)
-    is_whole = (distinct % 1 == 0).all() and distinct[0] >= 0
-    repeats = 2 < len(distinct) <= 0.7 * len(values)
-    return bool(is_whole and repeats and not _QUANTITY_WORDS.intersection(_words(name)))
-
-
-def is_spread_like_ids(values: Floats) -> bool:
+def _cover_their_range(distinct: Floats, counts: Ints) -> bool:
     """Ids cover their range evenly, and a frequent one may stand anywhere in it.
 
     A quantity has a shape: its values thin out in a tail, or its counts rise and fall.
     """
-    distinct, counts = np.unique(values, return_counts=True)
-    if len(distinct) < 10:
-        return False  # trees tell so few values apart in any case
     position = (distinct - distinct[0]) / np.ptp(distinct)
     is_even = (
         np.abs(position - np.linspace(0, 1, len(distinct))).max() < 0.05 + len(distinct) ** -0.5
@@ -53,3 +27,17 @@ def is_spread_like_ids(values: Floats) -> bool:
     between = sum(len(s) * (s.mean() - np.log(counts).mean()) ** 2 for s in stretches) / 4
     within = sum(len(s) * s.var() for s in stretches) / (len(distinct) - 5)
     return bool(is_even and between <= 6 * within + 1e-9)
+
+
+def _were_issued_in_runs(distinct: Floats, counts: Ints) -> bool:
+    """Large numbers that lie close together, and whose counts owe nothing to their neighbours'.
+
+    A quantity's counts change smoothly, but for heaps at round values.
+    """
+    steps = np.diff(distinct) / distinct[1:]
+    are_close = np.median(distinct) >= 10_000 and np.median(steps) * len(distinct) < 0.8
+    is_heaped = counts[distinct % 5 == 0].sum() > 0.7 * counts.sum()
+    # The square root of a Poisson count has the variance 1/4.
+    is_rough = np.mean(np.diff(np.sqrt(counts)) ** 2) > 0.5 + 3 / np.sqrt(len(counts))
+    is_smooth = np.mean(np.diff(np.log(counts)) ** 2) < 0.6 * np.log(counts).var()
+    return bool(are_close and is_rough and not (is_heaped or is_smooth))

@@ -1,35 +1,39 @@
-"""Numbers as people spell them: 1,234.5 or 1.234,5, with a currency sign or a percent sign."""
+"""Numbers as people spell them: 1,234.5 or 1.234,5, with a sign on either side, or a unit."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
-from typing import Literal
+from typing import Any, Literal
 
 import pandas as pd
 import pyarrow as pa
-from pyarrow.compute import match_substring_regex
+import pyarrow.compute as pc
 
 from leakbench._utils.arrays import Floats, Mask
 
 Mark = Literal[".", ","]
 MARKS: tuple[Mark, ...] = (".", ",")
 _SPACES = " '\u2019\u00a0\u202f"
-_UNITS = "[$€£¥%]"
+_CURRENCY = r"[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|Rs\.?|Rp|kr\.?"
 
 
 def _grammar(mark: Mark) -> str:
     point, thousands = re.escape(mark), f"[{'.,'.replace(mark, '')}{_SPACES}]"
-    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:{thousands}\d{{3}})+)"
+    # In India, the groups before the last have two digits.
+    groups = rf"\d{{0,2}}(?:{thousands}\d{{3}})+|\d?(?:,\d\d)+,\d{{3}}"
+    whole = rf"(?:\d+|[1-9](?:{groups if mark == '.' else groups.partition('|')[0]}))"
     digits = rf"(?:{whole}(?:{point}\d*)?|{point}\d+)(?:[eE][-+]?\d+)?"
-    sign, gap = "[-+\u2212]?", f"[{_SPACES}]?"
-    before, after = f"(?:{_UNITS}{gap})?", f"(?:{gap}{_UNITS})?"
-    number = rf"(?:(?:{sign}{before}|{before}{sign}){digits}{after}|\({before}{digits}{after}\))"
-    return number.replace(r"\d", "[0-9]")
+    return rf"[-+\x{{2212}}]?{digits}|{digits}-|\({digits}\)"
+
+
+def matches(texts: Any, pattern: str) -> Mask:
+    """Straight to Arrow: pandas would first parse a long pattern in Python, on every call."""
+    found = pc.match_substring_regex(pa.array(texts, pa.large_string()), f"^(?:{pattern})$")
+    return found.to_numpy(zero_copy_only=False)
 
 
 def is_number(texts: pd.Series, mark: Mark) -> Mask:
-    # Straight to Arrow: pandas would first parse the long pattern in Python, on every call.
-    found = match_substring_regex(pa.array(texts, pa.large_string()), f"^{_grammar(mark)}$")
-    return found.to_numpy(zero_copy_only=False)
+    return matches(texts, _grammar(mark))
 
 
 def decimal_marks(columns: Iterable[pd.Series]) -> set[Mark]:
@@ -42,9 +46,44 @@ def decimal_marks(columns: Iterable[pd.Series]) -> set[Mark]:
     return proven
 
 
+def shared_unit(texts: pd.Series) -> str:
+    """The currency before or after these numbers, or the unit after them; else "".
+
+    Letters that stand before a number, or close after a whole one, make a code: A12, 12A.
+
+    >>> [shared_unit(pd.Series(t)) for t in (["-R$ 1,5"], ["1.5kg"] * 10, ["12A"], ["1%", "2$"])]
+    ['R$', 'kg', '', '']
+    """
+    sample = texts.iloc[:: 1 + len(texts) // 200]
+    parts = (
+        re.fullmatch(r"[-+(\u2212]?(\D*?)\s?[-+(]?\.?\d[-\d\s.,'\u2019]*(.*?)[-)]?", t)
+        for t in sample
+    )
+    units = Counter((found[1].strip(), found[2].strip()) for found in parts if found)
+    del units["", ""]
+    if len(units) != 1 or units.total() < len(sample) / 2:
+        return ""
+    ((before, after),) = units
+    if matches([before + after], f"{_CURRENCY}|%")[0] and not (before and after):
+        return before + after
+    is_word = not before and re.fullmatch(r"[^\d\s]{1,12}[23]?", after)
+    stands_apart = matches(sample, r".*\d(?:[.,]\d.*|\s\D.*)").mean() > 0.5
+    is_measure = stands_apart or (after.islower() and len(after) > 1 and after != "th")
+    return after if is_word and is_measure and len(texts) >= 10 else ""
+
+
+def without_unit(texts: pd.Series, unit: str) -> pd.Series:
+    return (
+        texts.str.replace(f"[{_SPACES}]?{re.escape(unit)}[{_SPACES}]?", "", regex=True)
+        if unit
+        else texts
+    )
+
+
 def to_floats(texts: pd.Series, mark: Mark) -> Floats:
-    """`texts` must pass `is_number`. A percentage keeps its digits: 5% is 5."""
-    if texts.str.contains(r"[^-0-9.]" if mark == "." else r"[^-0-9]").any():
+    """`texts` must pass `is_number`."""
+    if not matches(texts, r"-?[0-9.]*" if mark == "." else r"-?[0-9]*").all():
         signed = texts.str.replace("[(\u2212]", "-", regex=True)
+        signed = signed.str.replace("^(.*)-$", r"-\1", regex=True)
         texts = signed.str.replace(f"[^-0-9eE{mark}]", "", regex=True).str.replace(",", ".")
-    return pa.array(texts).cast(pa.float64()).to_numpy(zero_copy_only=False)
+    return pa.array(texts, pa.large_string()).cast(pa.float64()).to_numpy(zero_copy_only=False)

@@ -1,0 +1,114 @@
+"""CSV and its kin, as columns of text."""
+
+import io
+import re
+from collections import Counter
+from itertools import islice
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv as arrow_csv
+
+from leakbench._utils.errors import UsageError
+from leakbench.data.reading.cells import Cells, check_shape, named, stripped, without_filler
+from leakbench.data.reading.headers import HEADER_WITHIN, find_header
+
+
+def read_delimited(raw: bytes, anchor: str, encoding: str) -> Cells:
+    """`raw` is UTF-8, and `encoding` what the file had."""
+    text = io.TextIOWrapper(io.BytesIO(raw), "utf-8", newline="")
+    lines = list(islice(text, HEADER_WITHIN))
+    separator, start, body, rows = find_header(lines, anchor)
+    header = _as_wide_as_its_rows(rows[0], rows[1:])
+    line_count = raw.count(b"\n")
+    check_shape(min(line_count, len(raw) // len(header)), len(header))
+
+    # To Arrow, a quote after a space is an ordinary character.
+    spaced, start_of_rows = f'{separator} "', len("".join(lines[:body]).encode())
+    content: Any = memoryview(raw)[start_of_rows:] or b"\n"
+    if spaced in lines[start]:
+        content = bytes(content).replace(spaced.encode(), f'{separator}"'.encode())
+
+    ragged: list[Any] = []
+
+    def on_ragged_row(row: Any) -> str:
+        if not row.text.strip(f' \t"\x1a{separator}'):
+            return "skip"
+        ragged.append(row)
+        return "error"
+
+    names = [str(i) for i in range(len(header))]
+    block = min(max(len(raw) // 16, 1 << 22), 1 << 24)  # no row may be longer
+    try:
+        columns = arrow_csv.read_csv(
+            pa.BufferReader(content),
+            arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=block),
+            arrow_csv.ParseOptions(
+                delimiter=separator, newlines_in_values=True, invalid_row_handler=on_ragged_row
+            ),
+            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+        ).columns
+    except pa.ArrowInvalid as error:
+        if not ragged:
+            raise
+        raise _ragged(ragged[0], raw, start) from error
+    if line_count > body + len(columns[0]):
+        _refuse_swallowed_rows(columns, separator, raw)
+    found = named(zip(header, columns, strict=True))
+    del columns
+    untyped, ends = frozenset(found), raw.endswith((b"\n", b"\r"))
+    return Cells(without_filler(found), untyped, separator, ends, encoding)
+
+
+def _as_wide_as_its_rows(header: list[str], rows: list[list[str]]) -> list[str]:
+    """Some programs end each row with a separator, or only the header."""
+    widths = Counter(len(row) for row in rows if any(row))
+    width = max(widths, key=widths.__getitem__, default=len(header))
+    shared = min(width, len(header))
+    if any(cell.strip() for row in (header, *rows) for cell in row[shared:]):
+        return header
+    return (header + [""] * width)[:width]
+
+
+def _refuse_swallowed_rows(columns: list[Any], separator: str, raw: bytes) -> None:
+    """A quote that opens by accident makes one cell of all lines up to the next quote."""
+    for column in columns:
+        cells = column.filter(pc.match_substring(column, "\n"))
+        for cell in pc.unique(cells).to_pylist():
+            first, *inner = cell.strip().splitlines() or [""]
+            rows = [line.split(separator) for line in inner]
+            whole = [row for row in rows if len(row) >= len(columns)]
+            if len(whole) >= max(0.9 * len(inner), 1) and _fits(whole[0], columns):
+                line = 1 + raw.count(b"\n", 0, max(raw.find(f'"{first}'.encode()), 0))
+                raise UsageError(
+                    f"A quote on line {line}, before {first[:30]!r}, is not closed there, so the "
+                    "next rows would become part of that cell. Close or remove it."
+                )
+
+
+def _fits(row: list[str], columns: list[Any]) -> bool:
+    """Whether most cells look like others of their column. The lines of an address do not."""
+
+    def shape(text: str) -> str:
+        return re.sub(r"\d+", "0", text.strip())
+
+    fitting = sum(
+        shape(cell) in map(shape, stripped(column[:200]).to_pylist())
+        for cell, column in zip(row, columns, strict=False)
+    )
+    return fitting >= len(columns) / 2
+
+
+def _ragged(row: Any, raw: bytes, header_line: int) -> UsageError:
+    text = row.text.encode()
+    is_last = raw.rstrip().endswith(text.rstrip())
+    found = re.search(rb"(?m)^" + re.escape(text.rstrip()) + rb"\s*$", raw)
+    line = 1 + raw.count(b"\n", 0, found.start()) if found else header_line + 1 + row.number
+    cause = "Quote a value that holds the separator, and remove any notes or totals."
+    if is_last and row.actual_columns < row.expected_columns:
+        cause = "The file is cut off mid-row, or ends with a note."
+    return UsageError(
+        f"Line {line} has {row.actual_columns} cells, but the table has {row.expected_columns}: "
+        f"{row.text[:60]!r}. {cause}"
+    )

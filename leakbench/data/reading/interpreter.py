@@ -1,0 +1,217 @@
+"""From a source's columns to features and labels, with a note on every decision."""
+
+from collections import defaultdict
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from leakbench._utils.arrays import Array, Floats, Ints
+from leakbench._utils.errors import UsageError
+from leakbench.data.frames import MISSING
+from leakbench.data.groups import copied_rows, linked
+from leakbench.data.reading import dates, names
+from leakbench.data.reading.cells import Cells, stripped
+from leakbench.data.reading.columns import Column, Texts, column_of, texts_of, usual_mark
+from leakbench.data.reading.guessing import Guesser
+from leakbench.data.reading.labels import read_labels
+from leakbench.data.reading.numbers import matches
+from leakbench.data.reading.options import ReadOptions, Roles
+from leakbench.data.reading.rules import Rule
+from leakbench.data.reading.table import Layout, Table
+
+_TOTALS = ("total", "totals", "grand total", "sum", "summe", "gesamt", "合計", "合计", "总计")
+
+
+def interpret(cells: Cells, options: ReadOptions) -> Table:
+    """The cells are used up: each column is let go once it is read."""
+    return _Interpreter(cells, options).table()
+
+
+class _Interpreter:
+    def __init__(self, cells: Cells, options: ReadOptions) -> None:
+        self._cells, self._options = cells, options
+        self._roles = roles = Roles(options, cells.columns, cells.target)
+        self._notes: list[str] = []
+        self._listed: dict[str, list[str]] = defaultdict(list)
+        if not cells.encoding.startswith("utf") and not options.encoding:
+            self._notes.append(
+                f"Read the text as {cells.encoding}. If it looks wrong, name its --encoding."
+            )
+        self._rows = self._chosen_rows()
+        texts = [
+            v for n, v in cells.columns.items() if n in cells.untyped and n not in roles.dropped
+        ]
+        mark = options.decimal or usual_mark(texts, cells.separator)
+        self._guesser = Guesser(mark, options.dates and options.dates == "dmy")
+
+    def table(self) -> Table:
+        roles, options = self._roles, self._options
+        are_classes = roles.target in self._cells.categories and options.task == "auto"
+        pa.default_memory_pool().release_unused()
+        target = read_labels(
+            self._column(roles.target), self._guesser, options.task, options.above, are_classes
+        )
+        self._notes += target.notes
+        if unlabelled := int((~target.is_labelled).sum()):
+            self._notes.append(f"Left out {unlabelled:,} rows without a label.")
+            self._rows = self._rows[target.is_labelled]
+        time = self._time_ranks(roles.time) if roles.time else None
+        keys = [self._group_codes(name) for name in filter(None, [roles.group, *roles.together])]
+
+        rules, features, values = self._features(time)
+        X = pd.DataFrame(values, pd.RangeIndex(len(self._rows)), copy=False)
+        keys += [copied_rows(X)] if options.copies_together else []
+        for what, listed in self._listed.items():
+            more = f" and {len(listed) - 20} more" if len(listed) > 20 else ""
+            self._notes.append(f"{what}: {', '.join(listed[:20])}{more}.")
+        labels = (roles.target, target.task, target.classes, options.above)
+        layout = Layout(rules, features, *labels, self._cells.encoding)
+        y = pd.Series(target.y, name=roles.target)
+        return Table(X, y, layout, self._notes, linked(keys) if keys else None, time)
+
+    def _chosen_rows(self) -> Array:
+        first = next(iter(self._cells.columns.values()))
+        rows, last = np.arange(len(first), dtype=np.int32), stripped(first[-1:]).to_pylist()
+        is_totals = last and last[0].casefold().rstrip(":") in _TOTALS
+        if is_totals and pc.index(stripped(first), last[0]).as_py() == rows[-1]:
+            self._notes.append(f"Left out the last row, {last[0]!r}.")
+            rows = rows[:-1]
+        if self._options.rows and self._options.rows < len(rows):
+            rows = np.sort(pd.Series(rows).sample(self._options.rows, random_state=0))
+        return rows
+
+    def _column(self, name: str, as_spelled: bool = False) -> Column:
+        values, is_typed = self._cells.columns[name], name not in self._cells.untyped
+        if len(self._rows) < len(values):
+            values = values.take(self._rows)
+        if as_spelled and not is_typed:
+            return texts_of(name, values, is_typed)
+        return column_of(name, values, is_typed, self._guesser.mark)
+
+    def _time_ranks(self, name: str) -> Ints:
+        column = self._column(name)
+        if isinstance(column, Texts):
+            is_period = matches(column.plain, r"\d{4}-(?:\d\d|Q\d|W\d\d)")
+            if is_period[column.codes].all():  # such periods sort as text
+                return pd.factorize(column.plain.to_numpy()[column.codes], sort=True)[0]
+        values = self._guesser.rule(column, is_quantity=True).numbers(column)
+        if np.isnan(values).any():
+            raise UsageError(f"The time column {name!r} needs a number or a date in each row.")
+        return pd.factorize(values, sort=True)[0]
+
+    def _group_codes(self, name: str) -> Ints:
+        """The rows that lack an id of `together` are not thereby related, and get -1."""
+        column = self._column(name)
+        values = pd.Series(self._guesser.rule(column, is_id=True).read(column))
+        if name == self._roles.group:
+            return pd.factorize(values.astype(str), sort=True, use_na_sentinel=False)[0]
+        return pd.factorize(values.mask(values == MISSING), sort=True)[0]
+
+    def _features(
+        self, time: Ints | None
+    ) -> tuple[dict[str, Rule], dict[str, tuple[str, str]], dict[str, Any]]:
+        """The rules that are needed, each feature's origin, and its values. Numbers come first."""
+        roles, rules, origins = self._roles, {}, {}
+        numbers, levels = dict[str, Any](), dict[str, Any]()
+        taken = set(self._cells.columns)
+        for name in [n for n in self._cells.columns if n not in (roles.target, *roles.dropped)]:
+            rule, values = self._read(name)
+            found = {name: (values, "")} if self._is_useful(name, rule, values) else {}
+            if self._options.calendar and rule.kind == "dates":
+                for part, parts in dates.calendar(values).items():
+                    if len(pd.unique(parts[~np.isnan(parts)])) > 1:
+                        found[_free_name(f"{name}_{part}", taken)] = (parts, part)
+            for feature, (values, part) in found.items():
+                if self._only_grows(feature, rule, values, time):
+                    self._listed["Left out, as later rows lie beyond the earlier"].append(feature)
+                    continue
+                rules[name], origins[feature] = rule, (name, part)
+                (levels if rule.is_categorical else numbers)[feature] = values
+                self._describe(feature, rule, values, part)
+        values = numbers | levels
+        return rules, {name: origins[name] for name in values}, values
+
+    def _read(self, name: str) -> tuple[Rule, Any]:
+        roles, cells = self._roles, self._cells
+        is_quantity = name in (*roles.numeric, *cells.quantities, roles.time)
+        is_declared = name in cells.categories and name not in roles.numeric
+        if name in roles.categorical or is_declared:
+            column, rule = self._column(name, as_spelled=True), Rule("text")
+        else:
+            column = self._column(name)
+            rule = self._guesser.rule(column, is_quantity, is_id=name == roles.group)
+            if name == roles.time and np.isnan(rule.numbers(column)).all():
+                rule = Rule("text")
+        values = rule.read(column)
+        del cells.columns[name], column
+        pa.default_memory_pool().release_unused()
+        if isinstance(values, pd.Categorical):
+            rule = replace(rule, levels=values.categories)
+        return rule, values
+
+    def _is_useful(self, name: str, rule: Rule, values: Any) -> bool:
+        roles = self._roles
+        if self._options.every_column or name in (*roles.categorical, *roles.numeric, roles.time):
+            return True
+        if rule.is_categorical:
+            is_constant = len(rule.levels) == 1
+        else:
+            is_constant = bool(np.isnan(values).all() or (values == values[0]).all())
+        reasons = {
+            "they never change": is_constant,
+            "they only number the rows": rule.kind == "numbers" and _are_row_numbers(name, values),
+            "no value comes twice": len(rule.levels) == len(values),
+        }
+        for reason in [reason for reason, applies in reasons.items() if applies][:1]:
+            self._listed[f"Left out, as {reason}"].append(name)
+        return not any(reasons.values())
+
+    def _only_grows(self, name: str, rule: Rule, values: Any, time: Ints | None) -> bool:
+        """A model cannot have learned anything about values beyond all that it has seen."""
+        if time is None or not self._options.calendar or name in self._roles.numeric:
+            return False
+        if name == self._roles.time or rule.is_categorical:
+            return name == self._roles.time and name not in self._roles.categorical
+        middle, late = np.quantile(time, [0.5, 0.75])
+        early, later = (v[~np.isnan(v)] for v in (values[time <= middle], values[time >= late]))
+        if not len(early) or not len(later):
+            return False
+        low, high = np.quantile(early, [0.01, 0.99])
+        return bool(max((later > high).mean(), (later < low).mean()) > 0.8)
+
+    def _describe(self, name: str, rule: Rule, values: Any, part: str) -> None:
+        listed = self._listed
+        if part:
+            listed["Added from the calendar"].append(name)
+            return
+        if rule.kind == "ids":
+            listed["Read as ids, not quantities"].append(name)
+        if rule.kind == "dates":
+            count = f" from {rule.style.counted_in}" * bool(rule.style.counted_in)
+            first = rule.style.first_year
+            years = f" Two-digit years are {first} to {first + 99}." if first else ""
+            self._notes.append(f"Read {name} as dates{count}, and count them in days.{years}")
+        if rule.strays:
+            listed["Text among numbers or dates is a gap"].append(f"{name} ({min(rule.strays)!r})")
+        if not rule.is_categorical and (gaps := int(np.isnan(values).sum())):
+            listed["Gaps in numeric columns"].append(f"{name} ({gaps:,})")
+
+
+def _are_row_numbers(name: str, values: Floats) -> bool:
+    """A saved index may have been shuffled, thinned out, or begun again by a concatenation."""
+    counts_up = np.diff(values) == 1
+    if not names.is_saved_index(name):
+        return bool(values[0] in (0, 1) and counts_up.all())
+    is_whole = (values % 1 == 0).all()
+    return bool(is_whole and (name != "index" or counts_up.mean() > 0.5))
+
+
+def _free_name(name: str, taken: set[str]) -> str:
+    while name in taken:
+        name += "_"
+    taken.add(name)
+    return name

@@ -1,0 +1,97 @@
+"""A table's target column: its labels, its task and its classes."""
+
+import re
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from leakbench._utils.arrays import Array, Floats, Mask, Task
+from leakbench._utils.errors import UsageError
+from leakbench.data.reading.columns import Column, Numbers, Texts
+from leakbench.data.reading.guessing import Guesser
+from leakbench.data.reading.numbers import matches
+from leakbench.encoders.targets import read_target
+
+MAX_CLASSES_IN_A_FILE = 100
+_SIGNS = {"-": "0", "\u2212": "0", "+": "1"}
+
+
+class Target(NamedTuple):
+    y: Array
+    """For the labelled rows: their places in `classes`, or a regression's values."""
+    is_labelled: Mask
+    task: Task
+    classes: tuple[Any, ...]
+    notes: list[str]
+
+
+def numeric_labels(column: Column, guesser: Guesser, is_needed: bool) -> Floats | None:
+    """NaN for no label. None for classes with names, unless a number `is_needed`."""
+    rule = guesser.as_numbers(column, is_needed)
+    if rule and rule.kind == "numbers" and not rule.strays:
+        return rule.numbers(column)
+    if isinstance(column, Numbers) or (is_needed and not rule):
+        raise UsageError(f"The target {column.name!r} holds dates. Give classes or numbers.")
+    if rule and (is_needed or column.is_given.sum() >= 20):
+        stray = min(rule.strays)
+        raise UsageError(f"The target {column.name!r} holds {stray!r}, which is no number.")
+    return None
+
+
+def read_labels(
+    column: Column, guesser: Guesser, task: str, above: float | None, are_classes: bool
+) -> Target:
+    """`are_classes` if the source declares the column to be categories."""
+    labels: Any = numeric_labels(column, guesser, above is not None or task == "regression")
+    if labels is None:
+        assert isinstance(column, Texts)
+        target = _named_classes(column, task)
+    else:
+        is_labelled = ~np.isnan(labels)
+        labels = labels[is_labelled] if above is None else 1.0 * (labels[is_labelled] > above)
+        _check_varied(column, distinct := pd.unique(labels))
+        # pandas stores whole numbers with gaps as floats, so then the type says nothing.
+        is_measured = isinstance(column, Numbers) and not column.are_integers and is_labelled.all()
+        stays_float = is_measured and len(distinct) > 2 and task == "auto"
+        if (distinct % 1 == 0).all() and abs(distinct).max() < 2**53 and not stays_float:
+            labels = labels.astype(np.int64)
+        y, found, classes = read_target(pd.Categorical(labels) if are_classes else labels, task)
+        target = Target(y, is_labelled, found, tuple(classes.tolist()), [])
+    if len(target.classes) > min(MAX_CLASSES_IN_A_FILE, max(2, len(target.y) / 2)):
+        raise UsageError(
+            f"The target {column.name!r} has {len(target.classes):,} classes in {len(target.y):,} "
+            f"rows. The limit is {MAX_CLASSES_IN_A_FILE}, with two rows each on average."
+        )
+    return target
+
+
+def _check_varied(column: Column, distinct: Array) -> None:
+    if len(distinct) < 2:
+        found = f"only one class, {distinct.tolist()[0]!r}" if len(distinct) else "no labels"
+        raise UsageError(f"The target {column.name!r} has {found}.")
+
+
+def class_key(label: object) -> str:
+    """Spellings that differ only in case or a final full stop are one class."""
+    return re.sub(r"\.$|(?<=\d)\.0$", "", str(label)).casefold()
+
+
+def _named_classes(column: Texts, task: str) -> Target:
+    texts = column.distinct.iloc[np.argsort(-column.counts, kind="stable")]
+    texts = texts[column.counts[texts.index] > 0]
+    gaps = {"", "?", "n/a", "#n/a", "nan", "null"}
+    is_code = matches(texts, "[A-Z]{2,5}|") & ~texts.isin(["TRUE", "FALSE", "YES", "NO"])
+    if not is_code.all():
+        gaps.add("na")  # but beside EU and APAC, NA is a class
+    first: dict[str, str] = {}
+    names, notes = np.full(len(column.distinct), None), []
+    for code, text in texts.items():
+        if text.lower() not in gaps:
+            names[code] = first.setdefault(text.rstrip(".").casefold(), text)
+            notes += [f"Read the label {text!r} as {names[code]!r}."] * (names[code] != text)
+    # Whatever their case, "no" sorts before "Yes", and - before +.
+    classes = np.array(sorted(first.values(), key=lambda c: _SIGNS.get(c, c.casefold())), object)
+    _check_varied(column, classes)
+    y = pd.Index(classes).get_indexer(names)[column.codes]
+    return Target(y[y >= 0], y >= 0, read_target(classes, task)[1], tuple(classes), notes)

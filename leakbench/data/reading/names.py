@@ -1,0 +1,50 @@
+"""What a column's name says about its values."""
+
+import re
+
+_ID = re.compile(
+    r"(^| )(ids?|uid|sku|key|no|nr|rownames|(?<!of )code|[a-z]{4,}(?<!pa)(?<!val)id)$"
+    r"|(^| )(?<!week )(?<!day )number$|(^| )(zip|zipcode|postcode)( |$)|^id "
+)
+_ID_ENDINGS = ("番号", "コード", "编号", "代码")
+_THINGS = {"account", "customer", "item", "merchant", "product", "seller", "shop", "store", "user"}
+_QUANTITIES = set(
+    "age amount area balance cost count days distance duration height hours income length "  # noqa: SIM905
+    "minutes months n num pct percent price qty quantity rate rating salary score seconds size "
+    "speed temp temperature time total weight width year years".split()
+)
+_BIRTHS = {"birth", "birthdate", "birthday", "born", "dob", "geburtsdatum"}
+_DATES = {"date", "datetime", "timestamp", "datum", "fecha", "ts", *_BIRTHS}
+
+
+def _words(name: str) -> list[str]:
+    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
+
+
+def is_id(name: str) -> bool:
+    words = " ".join(_words(name))
+    return words in _THINGS or name.endswith(_ID_ENDINGS) or bool(_ID.search(words))
+
+
+def is_quantity(name: str) -> bool:
+    return not is_id(name) and not _QUANTITIES.isdisjoint(_words(name))
+
+
+def is_date(name: str) -> bool:
+    words = _words(name)
+    ends_like_one = bool(re.search(r"( at| on|(?<!up)date|datum|day|time)$", " ".join(words)))
+    is_measure = not (_QUANTITIES - {"time"}).isdisjoint(words) or "to" in words or "per" in words
+    return not is_measure and (ends_like_one or not _DATES.isdisjoint(words) or "日" in name)
+
+
+def is_birth(name: str) -> bool:
+    return not _BIRTHS.isdisjoint(_words(name))
+
+
+def is_version(name: str) -> bool:
+    return not {"build", "firmware", "ver", "version"}.isdisjoint(_words(name))
+
+
+def is_saved_index(name: str) -> bool:
+    """As pandas and R name a table's row numbers when they save them."""
+    return bool(re.fullmatch(r"\(column 1\)|Unnamed: 0[.\d]*|index|level_0|rownames", name))

@@ -1,0 +1,124 @@
+"""How one column is read. A rule is chosen once, and reads every later file in the same way."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from leakbench._utils.arrays import Array, Floats
+from leakbench._utils.errors import UsageError
+from leakbench.data.frames import named_levels
+from leakbench.data.reading import dates
+from leakbench.data.reading.columns import Column, Numbers, Texts
+from leakbench.data.reading.numbers import MARKS, Mark, is_number, matches, to_floats, without_unit
+
+
+@dataclass(frozen=True)
+class Rule:
+    kind: Literal["numbers", "dates", "ids", "text"]
+    mark: Mark | None = None
+    unit: str = ""
+    style: dates.DateStyle = field(default_factory=dates.DateStyle)
+    strays: frozenset[str] = frozenset()
+    """The texts that stood among the numbers or dates, and count as gaps."""
+    levels: Collection[str] = ()
+
+    @property
+    def is_categorical(self) -> bool:
+        return self.kind in ("ids", "text")
+
+    def read(self, column: Column) -> Floats | pd.Categorical:
+        return self._categories(column) if self.is_categorical else self.numbers(column)
+
+    def numbers(self, column: Column) -> Floats:
+        """Dates count in days."""
+        if isinstance(column, Texts):
+            values = self._of_distinct(column)
+            wrong = column.is_given & np.isnan(values) & ~column.plain.isin(self.strays).to_numpy()
+            if wrong.any():
+                raise self._changed(column, repr(column.distinct[wrong].iloc[0]))
+            return values[column.codes]
+        if self.style.counted_in and not column.are_days:
+            return dates.counted_days(column.values, self.style.counted_in)
+        if column.are_days != (self.kind == "dates") and not np.isnan(column.values).all():
+            raise self._changed(column, "dates" if column.are_days else "numbers")
+        return column.values
+
+    def _of_distinct(self, column: Texts) -> Floats:
+        values = np.full(len(column.plain), np.nan)
+        if self.kind == "dates" and (found := dates.are_dates(column.plain)).any():
+            texts = column.plain[found]
+            values[found] = dates.to_days(texts, dates.style_of(texts, self.style))
+        if self.kind == "numbers" or self.style.counted_in:
+            texts = without_unit(column.plain, self.unit)
+            mark = self.mark or decimal_mark(texts[column.is_given], None) or "."
+            found = column.is_given & is_number(texts, mark)
+            values[found] = to_floats(texts[found], mark)
+            if self.style.counted_in:
+                values[found] = dates.counted_days(values[found], self.style.counted_in)
+        return np.where(np.isinf(values), np.nan, values)
+
+    def _categories(self, column: Column) -> pd.Categorical:
+        codes, names = _spelled(column) if isinstance(column, Numbers) else self._names(column)
+        if len(self.levels):
+            names = self._as_known(column, names)
+        return named_levels(codes, names, self.levels)
+
+    def _names(self, column: Texts) -> tuple[Array, pd.Series]:
+        """An id may have passed through a float: 7 and 7.0 are one. "" is a gap."""
+        if self.kind == "text":
+            return column.codes, column.distinct
+        names = column.plain.where(column.is_given, "")
+        is_formatted = is_number(names, self.mark or ".") & ~matches(names, r"\d+")
+        if is_formatted.any():
+            names[is_formatted] = _as_names(to_floats(names[is_formatted], self.mark or "."))
+        return column.codes, names
+
+    def _as_known(self, column: Column, names: pd.Series) -> pd.Series:
+        """Another program may spell True as TRUE. One that has lost the zeros of 007 is refused."""
+        known = pd.Series(self.levels)
+        is_new = ~names.isin(known) & (names != "")
+        flags = {level.lower(): level for level in known[matches(known, "(?i)true|false")]}
+        names = names.mask(is_new, names[is_new].map(lambda name: flags.get(name.lower(), name)))
+        numeric = known[is_number(known, ".")]
+        new = names[is_new & is_number(names, ".")]
+        lost = new[np.isin(to_floats(new, "."), to_floats(numeric, "."))]
+        if isinstance(column, Numbers):
+            lost = lost if len(numeric) * 2 >= len(known) - 1 else new
+        elif self.kind == "ids" or not matches(numeric, r"0\d+").any():
+            lost = lost[:0]
+        if len(lost):
+            raise self._changed(column, f"the number {lost.iloc[0]}")
+        return names
+
+    def _changed(self, column: Column, found: str) -> UsageError:
+        held: str = "codes or names" if self.is_categorical else self.kind
+        held += f" in {self.unit}" * bool(self.unit) + " with a decimal comma" * (self.mark == ",")
+        return UsageError(f"The column {column.name!r} held {held}, but here it holds {found}.")
+
+
+def decimal_mark(texts: pd.Series, usual: Mark | None) -> Mark | None:
+    """The mark under which more of `texts` are numbers, or else `usual`, the file's."""
+    points, commas = (is_number(texts, mark) for mark in MARKS)
+    if points.sum() != commas.sum():
+        return "." if points.sum() > commas.sum() else ","
+    if usual is None and len(unclear := texts[points & matches(texts, r".*\d[.,]\d.*")]):
+        raise UsageError(
+            f"In {texts.name!r}, {unclear.iloc[0]} may have a decimal mark or a thousands "
+            "separator. Name the decimal mark with --decimal . or --decimal ,"
+        )
+    return usual
+
+
+def _spelled(column: Numbers) -> tuple[Array, pd.Series]:
+    codes, distinct = pd.factorize(column.values, use_na_sentinel=False)
+    if column.are_days:
+        moments = pd.to_datetime((distinct * 86_400).round(), unit="s").astype(str)
+        return codes, pd.Series(moments).str.removesuffix(" 00:00:00").mask(np.isnan(distinct), "")
+    return codes, pd.Series(_as_names(distinct))
+
+
+def _as_names(values: Floats) -> list[str]:
+    return ["" if v != v else f"{v:.0f}" if v % 1 == 0 else repr(v) for v in values.tolist()]
