@@ -11,8 +11,10 @@ if TYPE_CHECKING:
     from leakbench.data.sources import read_table
     from leakbench.encoders.transformer import LeakWarning, TargetEncoder
     from leakbench.leaks.audit import assert_no_leak, audit
+    from leakbench.leaks.check.check import check
+    from leakbench.ranking.predictor import Predictor
     from leakbench.results.loading import load
-    from leakbench.trial.steps import EncodeCategories, Standardize
+    from leakbench.trial.steps import EncodeCategories, NumberCategories, Standardize
 
 # Each name loads on first use, so that none pays for another's libraries.
 _NAMES = {
@@ -22,9 +24,11 @@ _NAMES = {
     "data.sources": "read_table",
     "encoders.transformer": "LeakWarning TargetEncoder",
     "leaks.audit": "assert_no_leak audit",
+    "leaks.check.check": "check",
     "analysis.compare": "compare",
     "results.loading": "load",
-    "trial.steps": "EncodeCategories Standardize",
+    "trial.steps": "EncodeCategories NumberCategories Standardize",
+    "ranking.predictor": "Predictor",
 }
 _HOMES = {name: module for module, names in _NAMES.items() for name in names.split()}
 __all__ = sorted(_HOMES)

@@ -64,6 +64,7 @@ def rank(
     target: str,
     overrides: str | Sequence[str] = (),
     *,
+    metric: str | None = None,
     encoders: Named = None,
     models: Named = None,
     out: PathName | None = None,
@@ -73,16 +74,17 @@ def rank(
     **reading: Any,
 ) -> Result:
     """Rank encoders on a DataFrame or a file, as `leakbench rank` does. See `Result.ranking`."""
-    from leakbench.ranking.run import RANKING_FILES, open_ranking, run_ranking
+    from leakbench.ranking.run import RANKING_FILES, run_ranking
+    from leakbench.ranking.study import open_study
     from leakbench.report.ranking import show_understanding
 
     words, options = as_words(overrides), RunOptions(_path(out), jobs, cache, _path(config_dir))
     literals, live = _given(data, target, reading, encoders, models)
-    with open_ranking(literals, words, options, live) as (sweep, table):
-        sweep.check_out(RANKING_FILES)
-        show_understanding(table, sweep.plan.entries[0])
+    with open_study(literals, words, options, metric, live) as study:
+        study.sweep.check_out(RANKING_FILES)
+        show_understanding(study)
         with progress_bar() as progress:
-            return _with_warnings(run_ranking(sweep, table, ["rank", *words], progress))
+            return _with_warnings(run_ranking(study, ["rank", *words], progress))
 
 
 def inspect(

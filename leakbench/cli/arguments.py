@@ -7,6 +7,8 @@ from typing import Any, NoReturn
 from leakbench._utils.errors import UsageError
 from leakbench._utils.wording import suggest
 
+_FORMATS = "CSV, TSV, JSON lines, Parquet, Feather or a workbook"
+
 
 class _Parser(argparse.ArgumentParser):
     flags: tuple[str, ...] = ()
@@ -39,7 +41,7 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
     parser = _Parser(
         prog="leakbench",
         description="Measure, avoid and detect target-encoding leakage.",
-        epilog="Exit status: 0 fine, 1 a finding, 2 bad usage or input.",
+        epilog="Exit status: 0 fine, 1 a finding, 2 inconclusive, or bad usage or input.",
     )
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     subparsers = parser.add_subparsers(metavar="COMMAND", required=True)
@@ -69,11 +71,19 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
     inspect.add_argument("--report", action="store_true", help="write a page that shows the leak")
     _add_config_dir(inspect)
     rank = command("rank", "rank the encoders on your own table", "sales.csv --target sold")
-    rank.add_argument("path", metavar="FILE", help="CSV, TSV (compressed too), Parquet or xlsx")
+    rank.add_argument("path", metavar="FILE", help=_FORMATS)
     _add_reading(rank, required=True)
     rank.add_argument("--group", metavar="COLUMN", help="keep each group on one side of a split")
     rank.add_argument("--time", metavar="COLUMN", help="validate on later rows than the training")
+    rank.add_argument("--metric", metavar="M", help="what to rank by (default: logloss or rmse)")
     _add_sweep(rank)
+    check = command(
+        "check", "find the leaks that are already in a table", "sales.csv --target sold"
+    )
+    check.add_argument("path", metavar="FILE", help=_FORMATS)
+    check.add_argument("other", nargs="?", metavar="OTHER", help="the other side of your split")
+    _add_reading(check, required=True)
+    check.add_argument("--json", action="store_true", help="print the report as JSON")
     _add_audit(command("audit", "test an encoder or pipeline for leaks", "features.py:encode"))
     _add_compare(
         command("compare", "show what moved between results, or within one", "results/article new")
@@ -118,6 +128,8 @@ def _add_reading(parser: _Parser, required: bool) -> None:
     add("--above", type=float, metavar="N", help="predict whether the target exceeds N")
     add("--decimal", choices=[".", ","], metavar="MARK", help=". or , where the file is unclear")
     add("--dates", choices=["dmy", "mdy"], help="their order, where the file is unclear")
+    add("--encoding", metavar="NAME", help="such as cp1250 (default: detected)")
+    add("--sheet", metavar="NAME", help="the workbook's sheet (default: the one with the target)")
 
 
 def _add_audit(parser: _Parser) -> None:

@@ -16,7 +16,17 @@ if TYPE_CHECKING:
 
 REPORT_FILES = ("report.html", "figures/*.png")  # a figure takes any name that is free
 _RUNNING = ("out", "jobs", "config_dir", "dask", "fail_fast", "multirun")
-_READING = ("target", "categorical", "numeric", "drop", "task", "above", "decimal", "dates")
+_READING: tuple[str, ...] = (
+    "target",
+    "categorical",
+    "numeric",
+    "drop",
+    "task",
+    "above",
+    "decimal",
+    "dates",
+)
+_READING += ("encoding", "sheet")
 
 
 def reproduce_command(arguments: Namespace) -> int:
@@ -114,7 +124,8 @@ def inspect_command(arguments: Namespace) -> int:
 
 
 def rank_command(arguments: Namespace) -> int:
-    from leakbench.ranking.run import RANKING_FILES, open_ranking, run_ranking
+    from leakbench.ranking.run import RANKING_FILES, run_ranking
+    from leakbench.ranking.study import open_study
     from leakbench.report.console import say
     from leakbench.report.progress import progress_bar
     from leakbench.report.ranking import show_ranking, show_understanding
@@ -122,17 +133,18 @@ def rank_command(arguments: Namespace) -> int:
 
     given = {name: getattr(arguments, name) for name in ("path", *_READING, "group", "time")}
     reading = {f"data.{name}": value for name, value in given.items() if value is not None}
-    with open_ranking(reading, arguments.overrides, _options(arguments)) as (sweep, data):
+    with open_study(reading, arguments.overrides, _options(arguments), arguments.metric) as study:
+        sweep = study.sweep
         if arguments.cfg:
             show_config(sweep)
             return 0
-        show_understanding(data, sweep.plan.entries[0])
+        show_understanding(study)
         if arguments.dry_run:
             show_plan(sweep)
             return 0
         sweep.check_out([*REPORT_FILES, *RANKING_FILES])
         with progress_bar() as progress:
-            result = run_ranking(sweep, data, arguments.words, progress)
+            result = run_ranking(study, arguments.words, progress)
     if not result.ranking:
         show_ending(result)
         return 1
@@ -142,6 +154,16 @@ def rank_command(arguments: Namespace) -> int:
     if result.ranking.pipeline:
         say(f"\n```python\n{result.ranking.pipeline}```")
     return 0 if result.ok else 1
+
+
+def check_command(arguments: Namespace) -> int:
+    from leakbench.leaks.check.check import check
+    from leakbench.report.console import say
+
+    given = {name: value for name in _READING if (value := getattr(arguments, name)) is not None}
+    report = check(arguments.path, arguments.other, **given)
+    say(json.dumps(report.to_dict(), indent=1) if arguments.json else report)
+    return report.verdict.exit_status
 
 
 def audit_command(arguments: Namespace) -> int:

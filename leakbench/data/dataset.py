@@ -36,6 +36,8 @@ class Dataset:
     """What a generator knows of each row: its `bayes` probability, its true `level_mean`."""
     notes: tuple[str, ...] = ()
     """What was decided in reading it."""
+    derived: tuple[str, ...] = ()
+    """The columns that reading made from others."""
     origin: str = ""
     """Names the source of a table for which figures were published."""
 

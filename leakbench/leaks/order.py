@@ -6,12 +6,16 @@ from leakbench._utils.arrays import Array
 from leakbench.encoders import Levels
 
 
-def is_sorted_by_label(y: Array, is_regression: bool) -> bool:
-    """Whether neighbouring rows differ a tenth as much as random rows would, or less."""
+def likeness_of_neighbours(y: Array, is_regression: bool) -> float:
+    """0 where neighbouring rows differ as much as random rows, and 1 where they are sorted."""
     if is_regression:
         ranks = Levels.ranked(y).codes
-        return bool(np.mean(np.diff(ranks) ** 2.0) < 0.1 * 2 * ranks.var())
+        return float(1 - np.mean(np.diff(ranks) ** 2.0) / (2 * ranks.var()))
     shares = np.bincount(y) / len(y)
-    changes = np.count_nonzero(np.diff(y))
-    in_blocks = changes < np.count_nonzero(shares)
-    return bool(in_blocks or changes < 0.1 * (len(y) - 1) * (1 - shares @ shares))
+    needed = np.count_nonzero(shares) - 1
+    usual = (len(y) - 1) * (1 - shares @ shares)
+    return float(1 - (np.count_nonzero(np.diff(y)) - needed) / max(float(usual - needed), 1.0))
+
+
+def is_sorted_by_label(y: Array, is_regression: bool) -> bool:
+    return likeness_of_neighbours(y, is_regression) > 0.9

@@ -1,4 +1,4 @@
-"""A setting as a Python program that repeats its first split. Users' text enters only by repr."""
+"""A setting as a program that repeats its first split or scores a file. Text enters by repr."""
 
 from dataclasses import replace
 from functools import partial
@@ -13,7 +13,7 @@ from leakbench.encoders import Recipe
 from leakbench.ranking.code import Code, Speller
 from leakbench.trial import Setting, models
 from leakbench.trial.component import Call
-from leakbench.trial.features import Drop, Native
+from leakbench.trial.features import Constant, Drop, Native
 from leakbench.trial.trial import as_the_encoder_sees
 
 
@@ -24,8 +24,8 @@ def can_be_written(setting: Setting) -> bool:
 
 def pipeline_code(setting: Setting, data: Dataset, seed: int, folders: list[str]) -> str:
     """`folders` are those in which the user's own modules are looked for."""
-    path = f"import sys\n\nsys.path += {folders!r}  # for your own modules\n\n" if folders else ""
-    return path + _Program(setting, data, seed).text()
+    path = f"sys.path += {folders!r}  # for your own modules\n\n" if folders else ""
+    return _OPENING + path + _Program(setting, data, seed).text()
 
 
 class _Program(Speller):
@@ -36,7 +36,7 @@ class _Program(Speller):
         self._train, self._valid = setting.split.build(seed, data)
         self._is_native = self._encoder.calls(Native)
         # As in a trial, the prediction is the prior where there is nothing to learn from.
-        has_no_feature = self._encoder.calls(Drop) and not data.numeric
+        has_no_feature = self._encoder.calls(Constant, *[Drop] * (not data.numeric))
         self._is_prior = has_no_feature or np.ptp(data.y[self._train]) == 0
 
     def text(self) -> str:
@@ -44,15 +44,21 @@ class _Program(Speller):
             self._reading(),
             "X, y = table.X, table.y"
             + "  # y counts into table.classes" * bool(self._data.classes),
-            *(_NUMBERED if self._is_native else ()),
             self._split(),
+            'is_script = __name__ == "__main__" and "__file__" in globals()',
+            "if arguments := is_script and sys.argv[1:]:",
+            "    train = slice(None)  # all rows",
             "",
             *self._seeding(),
             f"pipeline = {self.name('sklearn.pipeline.Pipeline')}([",
             *(indent(f'("{name}", {code}),', "    ") for name, code in self._steps().items()),
             "])",
             *self._fit(),
-            *self._score(),
+            "",
+            "if arguments:",
+            f"    {self.name('leakbench.Predictor')}(pipeline, table).main(arguments)",
+            "else:",
+            *(f"    {line}" for line in self._score()),
         ]
         return "\n".join([*sorted(self.imports), "", *body, ""])
 
@@ -86,14 +92,19 @@ class _Program(Speller):
         self.imports |= {"import random", "import numpy"}
         return [f"random.seed({self._seed})", f"numpy.random.seed({self._seed})"]
 
+    def _prior(self) -> Code:
+        kind = "Regressor" if self._data.task == "regression" else "Classifier"
+        return self.call(f"sklearn.dummy.Dummy{kind}")
+
     def _steps(self) -> dict[str, Code]:
-        model, is_regression, steps = self._model, self._data.task == "regression", {}
+        model, steps = self._model, {}
         if self._is_prior:
-            kind = "Regressor" if is_regression else "Classifier"
-            return {"prior": self.call(f"sklearn.dummy.Dummy{kind}")}
+            return {"prior": self._prior()}
         call = models.estimator_call(model, self._seed, self._is_native)
         estimator = call.run()
-        if not self._is_native:
+        if self._is_native:
+            steps["number"] = self.call("leakbench.NumberCategories")
+        else:
             is_dense = not (self._encoder.is_builtin or models.accepts(estimator, "sparse"))
             encoder = [] if self._encoder.calls(Drop) else [self._encoder_call()]
             dense = {"dense": True} if is_dense else {}
@@ -137,7 +148,8 @@ class _Program(Speller):
         if not self._is_native:
             rows += "".join(f", encode__{name}=table.{name}[train]" for name in names)
         if self._model.package == "catboost":
-            rows += ', model__cat_features=list(X.select_dtypes("category"))' * self._is_native
+            first, count = len(self._data.numeric), len(self._data.categorical)
+            rows += f", model__cat_features=list(range({first}, {first + count}))" * self._is_native
             rows += ", model__verbose=False"
         return [f"pipeline.fit({rows})"]
 
@@ -148,10 +160,8 @@ class _Program(Speller):
                 f"score = {rmse}(y.iloc[valid], pipeline.predict(X.iloc[valid]))",
                 'print("validation RMSE:", score)',
             ]
-        lines, labels = (
-            ["chances = pipeline.predict_proba(X.iloc[valid])"],
-            "range(len(table.classes))",
-        )
+        lines = ["chances = pipeline.predict_proba(X.iloc[valid])"]
+        labels = "range(len(table.classes))"
         if len(np.unique(self._data.y[self._train])) < len(self._data.classes):
             lines += [
                 f"chances = {self.name('pandas.DataFrame')}(chances, columns=pipeline.classes_)",
@@ -162,9 +172,12 @@ class _Program(Speller):
         return [*lines, 'print("validation log loss:", score)']
 
 
-_NUMBERED = (
-    "# Boosters misread many names, so columns and levels go by number.",
-    'X.columns = [f"f{i}" for i in range(X.shape[1])]',
-    'for name in X.select_dtypes("category"):',
-    "    X[name] = X[name].cat.rename_categories(range(len(X[name].cat.categories)))",
-)
+_OPENING = '''"""The winner of a ranking. Without arguments, it repeats the first split's score.
+
+python pipeline.py NEW.csv > predictions.csv    fits on all rows, and scores a file
+python pipeline.py --save model.joblib          stores it, for joblib.load(...).predict(NEW)
+"""
+
+import sys
+
+'''

@@ -1,93 +1,90 @@
 """`rank` is an ordinary sweep: the experiment of that name, on a user's file."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from leakbench._utils.errors import UsageError
+from leakbench._utils.introspection import leaves
+from leakbench._utils.seeding import global_generators_kept
 from leakbench.data.dataset import Dataset
 from leakbench.data.frames import text_frame
 from leakbench.ranking.pipeline import can_be_written, pipeline_code
 from leakbench.ranking.profile import describe_task
-from leakbench.ranking.verdicts import rank
+from leakbench.ranking.study import Study
+from leakbench.ranking.verdicts import Measure, rank
 from leakbench.results import Result
 from leakbench.results.folder import add_files
 from leakbench.results.manifest import read_manifest
-from leakbench.sweep.execute.execution import Progress, RunOptions
-from leakbench.sweep.plan.live import Live
-from leakbench.sweep.plan.tables import FRAME
-from leakbench.sweep.sweep import Sweep, open_sweep
-from leakbench.trial import Component
-from leakbench.trial.models import stopping_share
+from leakbench.sweep.execute.execution import Progress
+from leakbench.trial import Component, Entry
+from leakbench.trial.trial import run_trial
 
 RANKING_FILES = ("ranking.csv", "pipeline.py")
-MIN_ROWS = 20
 _ROWS_TO_AUDIT = 20_000
-_MANY = 20  # folds or permutations, past which a scheme drifts toward leave-one-out
+_MANY = 20  # folds or permutations, past which any library's scheme drifts toward leave-one-out
+_CONSTANT = {
+    "encoder": Component("constant", "leakbench.trial.features.Constant", {}),
+    "model": Component("identity", "leakbench.trial.models.Identity", {}),
+}
 
 
-@contextmanager
-def open_ranking(
-    given: dict[str, Any], overrides: Sequence[str], options: RunOptions, live: Live | None = None
-) -> Iterator[tuple[Sweep, Dataset]]:
-    """`given` holds the parameters of the data, under their override names."""
-    with open_sweep(overrides, options, ["rank"], given, live) as sweep:
-        names = {entry.setting.data.name for entry in sweep.plan.entries}
-        if names not in ({"file"}, {FRAME}) or len(sweep.tables) > 1:
-            raise UsageError("rank reads one table in one way. To sweep it, use run data=file.")
-        if "default" not in (metric.name for metric in sweep.plan.entries[0].setting.metrics):
-            raise UsageError(
-                "rank needs the usual metrics. Add yours to them: metric=default,brier"
-            )
-        if any(stopping_share(entry.setting.model) for entry in sweep.plan.entries):
-            raise UsageError(
-                "The pipeline that rank writes cannot stop early. Use run data=file for that."
-            )
-        (data,) = sweep.tables.values()
-        if len(data) < MIN_ROWS:
-            raise UsageError(
-                f"A ranking needs {MIN_ROWS} labelled rows, and there are {len(data)}."
-            )
-        if not data.categorical:
-            raise UsageError(
-                " ".join([*data.notes, "No column is categorical. Name some with --categorical."])
-            )
-        yield sweep, data
-
-
-def run_ranking(sweep: Sweep, data: Dataset, command: Sequence[str], progress: Progress) -> Result:
+def run_ranking(study: Study, command: Sequence[str], progress: Progress) -> Result:
     """Run the sweep, and add the ranking and the winner's pipeline to its folder."""
-    encoders = {
-        entry.setting.encoder.identity: entry.setting.encoder for entry in sweep.plan.entries
-    }
+    sweep, data = study.sweep, study.data
+    encoders = {e.setting.encoder.identity: e.setting.encoder for e in sweep.plan.entries}
     leaks = {identity: _leaks(encoder, data) for identity, encoder in encoders.items()}
     result = sweep.run(command, progress)
     if not len(result.scores):
         return result
-    entries = sweep.entries_of(result.scores)
-    leaky = [leaks[entry.setting.encoder.identity] for entry in entries]
-    ranking, winner = rank(result.scores, result.times.estimate("seconds").mean, leaky)
+    entries, finished = sweep.entries_of(result.scores), np.bincount(result.scores.setting)
+    # The splits on which an encoder crashed may be the hard ones.
+    barred = [
+        "leaks"
+        if leaks[entry.setting.encoder.identity]
+        else "failed" * int(done < len(entry.seeds))
+        for entry, done in zip(entries, finished, strict=True)
+    ]
+    is_higher_better = result.higher_is_better(f"valid_{study.metric}")
+    if is_higher_better is None:
+        raise UsageError(f"To rank by {study.metric}, its config needs _higher_is_better_.")
+    measure = Measure(study.metric, is_higher_better, _constant(entries[0], data, study.metric))
+    ranking, winner = rank(result.scores, measure, result.times.estimate("seconds").mean, barred)
+    ranking = replace(ranking, notes=[*ranking.notes, *study.warnings])
     files = {"ranking.csv": ranking.sheet().csv()}
     if winner is not None and can_be_written((best := entries[winner]).setting):
         folders = sweep.plugins.folders_for(best.setting.parts.values())
         files["pipeline.py"] = pipeline_code(best.setting, data, best.seeds[0], folders)
-    reading = [describe_task(data), *data.notes]
+    found = [
+        f"{f.severity.capitalize()} in {f.subject}: {f.evidence}" for f in study.check.findings
+    ]
+    reading = [describe_task(data), *data.notes, *found]
     add_files(result.folder, files, ranking=ranking.notes, reading=reading)
     ranking = replace(ranking, pipeline=files.get("pipeline.py", ""))
     return replace(result, ranking=ranking, manifest=read_manifest(result.folder))
 
 
+def _constant(entry: Entry, data: Dataset, metric: str) -> dict[int, float]:
+    """The yardstick, whether or not it is among the contenders."""
+    setting = replace(entry.setting, encoder=_CONSTANT["encoder"], model=_CONSTANT["model"])
+    bare = replace(data, categorical={}, numeric={})
+    with global_generators_kept():
+        scores = {seed: run_trial(setting, bare, seed) for seed in entry.seeds}
+    return {seed: found.get(f"valid_{metric}", np.nan) for seed, found in scores.items()}
+
+
 def _leaks(encoder: Component, data: Dataset) -> bool:
     """Known from its config, or else found by an audit."""
-    if encoder.traits.leaks is not None:
-        return encoder.traits.leaks
-    if encoder.is_builtin and isinstance(encoder.params.get("cv", 0), int):
-        counts = [encoder.params.get(name) for name in ("cv", "permutations")]
-        is_many = any(isinstance(count, int) and count > _MANY for count in counts)
-        return is_many or encoder.params.get("scheme") in ("naive", "loo")
+    params = {key.rpartition(".")[2]: value for key, value in leaves(encoder.params)}
+    counts = [params.get(name) for name in ("cv", "n_splits", "permutations")]
+    if any(isinstance(count, int) and count > _MANY for count in counts):
+        return True
+    if not isinstance(encoder.params.get("cv"), dict):  # a splitter may leave one row out
+        if encoder.traits.leaks is not None:
+            return encoder.traits.leaks
+        if encoder.is_builtin:
+            return encoder.params.get("scheme") in ("naive", "loo")
     from leakbench.leaks.audit import audit
     from leakbench.leaks.configs import as_subject
 

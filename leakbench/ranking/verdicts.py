@@ -1,7 +1,8 @@
-"""Order settings by their validation loss, and say which differences are real."""
+"""Order settings by a validation metric, and say which differences are real."""
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,73 +10,164 @@ from leakbench._utils.arrays import Floats
 from leakbench._utils.errors import UsageError
 from leakbench.results import Ranking, Standing
 from leakbench.results.runs import Runs, label, varying
-from leakbench.results.statistics import ALPHA
+from leakbench.results.statistics import ALPHA, Estimate, estimate
+
+_NEGLIGIBLE = 0.02  # of the best score
+_MOST_SPLITS = 1_000
 
 
-def rank(runs: Runs, seconds: Floats, leaky: Sequence[bool]) -> tuple[Ranking, int | None]:
-    """The ranking, and the setting that wins. `seconds` and `leaky` have a value a setting."""
-    loss, score = ("rmse", "r2") if "valid_rmse" in runs.scores else ("logloss", "auc")
-    keys = varying(runs.settings)
-    encoder_keys = ["encoder", *(key for key in keys if key.startswith("encoder."))]
-    other_keys = ["model", *(key for key in keys if key not in ("model", *encoder_keys))]
-    train, valid, scores = (
-        runs.estimate(name).mean for name in (f"train_{loss}", f"valid_{loss}", f"valid_{score}")
-    )
-    learners: dict[str, list[int]] = {}
-    for i in (int(i) for i in np.argsort(valid, kind="stable") if np.isfinite(valid[i])):
-        learners.setdefault(label(runs.settings[i], other_keys), []).append(i)
-    if not learners:
-        raise UsageError(f"No trial has a validation {loss}, so nothing can be ranked.")
-
-    standings: dict[int, Standing] = {}
-    for learner, members in learners.items():
-        best = next((i for i in members if not leaky[i]), members[0])
-        for i in members:
-            # Bonferroni over the comparisons with the best.
-            change = _difference(runs, f"valid_{loss}", i, best, len(members) - 1)
-            verdict = "leaks" if leaky[i] else "best" if i == best else _verdict(change)
-            measures = (float(train[i]), float(valid[i]), float(scores[i]), float(seconds[i]))
-            encoder = label(runs.settings[i], encoder_keys)
-            standings[i] = Standing(learner, encoder, *measures, *change, verdict)
-    bests = sorted((i for i in standings if standings[i].verdict == "best"), key=valid.item)
-    notes = _conclusion(runs, loss, standings, bests)
-    return Ranking(loss, score, list(standings.values()), notes), bests[0] if bests else None
+class Measure(NamedTuple):
+    name: str
+    is_higher_better: bool
+    constant: dict[int, float]
+    """What a constant prediction scores on each seed's split."""
 
 
-def _difference(
-    runs: Runs, metric: str, setting: int, base: int, comparisons: int
-) -> tuple[float, float, float]:
-    """Paired by split, with the interval widened for their overlap and for the comparisons."""
-    if setting == base:
-        return 0.0, math.nan, math.nan
-    found, _ = runs.against(metric, np.full(len(runs.settings), base))
-    low, high = found.interval(ALPHA / comparisons)
-    return float(found.mean[setting]), float(low[setting]), float(high[setting])
+class _Gap(NamedTuple):
+    """How much worse one setting is than another, paired by split."""
+
+    mean: float
+    spread: float
+    splits: int
+    overlap: float
+    alpha: float
+    negligible: float
+
+    def margin(self, splits: Floats | None = None) -> Floats:
+        n = np.array([self.splits], float) if splits is None else splits
+        error = self.spread * np.sqrt(1 / n + self.overlap)
+        return Estimate(n * 0, error, np.where(n > 1, n - 1, np.nan)).margin(self.alpha)
+
+    @property
+    def verdict(self) -> str:
+        (margin,) = self.margin()
+        if math.isnan(margin):
+            return "untested"
+        if self.mean > margin:
+            return "worse"
+        return "tied" if self.mean + margin <= self.negligible else "inconclusive"
+
+    def splits_needed(self) -> int | None:
+        """To reach either verdict, if mean and spread stay. None if no number is enough."""
+        n = np.arange(self.splits + 1, _MOST_SPLITS + 1.0)
+        enough = n[self.margin(n) < max(self.mean, self.negligible - self.mean)]
+        return int(enough[0]) if len(enough) else None
 
 
-def _verdict(change: tuple[float, float, float]) -> str:
-    return "untested" if math.isnan(change[1]) else "worse" if change[1] > 0 else "tied"
+def rank(
+    runs: Runs, measure: Measure, seconds: Floats, barred: Sequence[str]
+) -> tuple[Ranking, int | None]:
+    """The ranking, and the setting that wins.
+
+    `barred` holds for each setting the verdict that keeps it from being recommended, or "".
+    """
+    ranker = _Ranker(runs, measure, seconds, barred)
+    ranking = Ranking(measure.name, ranker.second, list(ranker.standings.values()), ranker.notes())
+    return ranking, ranker.bests[0] if ranker.bests else None
 
 
-def _conclusion(
-    runs: Runs, loss: str, standings: dict[int, Standing], bests: list[int]
-) -> list[str]:
-    if not bests:
-        return ["Every encoder here leaks, so none is recommended."]
-    winner = standings[bests[0]]
-    rivals = [place for place in standings.values() if place.learner == winner.learner]
-    lines = [f"Recommended: {winner.encoder}, with {winner.learner}."]
-    if tied := [place.encoder for place in rivals if place.verdict == "tied"]:
-        lines.append(f"No real difference between it and: {'; '.join(tied)}.")
-    if any(place.verdict == "leaks" and place.valid < winner.valid for place in rivals):
-        lines.append("An encoder that leaks scores better here, but its training scores mislead.")
-    for i in bests[1:]:
-        other, change = (
-            standings[i],
-            _difference(runs, f"valid_{loss}", i, bests[0], len(bests) - 1),
-        )
-        lines.append(
-            f"A different learner, {other.learner}, does best with {other.encoder}: "
-            f"{change[0]:+.4g} ({_verdict(change)})."
-        )
-    return lines
+class _Ranker:
+    def __init__(
+        self, runs: Runs, measure: Measure, seconds: Floats, barred: Sequence[str]
+    ) -> None:
+        self._runs, self._measure = runs, measure
+        self._sign = -1 if measure.is_higher_better else 1
+        usual = ("r2", "rmse") if "valid_rmse" in runs.scores else ("auc", "logloss")
+        self.second = next(name for name in usual if name != measure.name)
+        columns = (f"train_{measure.name}", f"valid_{measure.name}", f"valid_{self.second}")
+        means = np.array([*(runs.estimate(name).mean for name in columns), seconds]).T
+        self._losses = self._sign * means[:, 1]
+        keys = varying(runs.settings)
+        encoder_keys = ["encoder", *(key for key in keys if key.startswith("encoder."))]
+        other_keys = ["model", *(key for key in keys if key not in ("model", *encoder_keys))]
+        learners: dict[str, list[int]] = {}
+        # Of equals, as where no tree was grown, the constant comes first.
+        is_constant = np.array([keys.get("encoder") == "constant" for keys in runs.settings])
+        for i in np.lexsort([~is_constant, self._losses.round(12)]).tolist():
+            if np.isfinite(self._losses[i]):
+                learners.setdefault(label(runs.settings[i], other_keys), []).append(i)
+        if not learners:
+            raise UsageError(f"No trial has a validation {measure.name}, so nothing can be ranked.")
+
+        self.standings: dict[int, Standing] = {}
+        self._gaps: dict[int, _Gap] = {}
+        for learner, members in learners.items():
+            safe = [i for i in members if not barred[i]]
+            best = (safe or members)[0]
+            for i in members:
+                gap = self._gaps[i] = self._gap(self._by_seed(i), best, len(safe))
+                margin = math.nan if i == best else float(gap.margin()[0])
+                change = self._sign * gap.mean + 0.0
+                verdict = barred[i] or ("best" if i == best else gap.verdict)
+                encoder = label(runs.settings[i], encoder_keys)
+                train, valid, second, time = means[i].tolist()
+                interval = (change, change - margin, change + margin)
+                self.standings[i] = Standing(
+                    learner, encoder, train, valid, second, time, *interval, verdict
+                )
+        bests = (i for i, place in self.standings.items() if place.verdict == "best")
+        self.bests = sorted(bests, key=self._losses.item)
+
+    def notes(self) -> list[str]:
+        if not self.bests:
+            return ["Every encoder here leaks or failed, so none is recommended."]
+        best = self.bests[0]
+        winner = self.standings[best]
+        rivals = {i: p for i, p in self.standings.items() if p.learner == winner.learner}
+        over_constant = self._gap(self._measure.constant, best, len(self.standings))
+        if over_constant.mean <= 1e-9 * abs(winner.valid):
+            return [
+                "Nothing here does better than a constant prediction, so no encoder is recommended. "
+                "The columns tell too little, or the rows are too few for this learner."
+            ]
+        lines = [f"Recommended: {winner.encoder}, with {winner.learner}."]
+        if over_constant.verdict != "worse":
+            lines = [
+                f"The ranking is inconclusive: {winner.encoder}, with {winner.learner}, scores "
+                "best, but is not shown to beat a constant prediction. "
+                + _what_it_takes([over_constant])
+            ]
+        if tied := [place.encoder for place in rivals.values() if place.verdict == "tied"]:
+            lines.append(f"No real difference between it and: {'; '.join(tied)}.")
+        if unsure := [i for i, place in rivals.items() if place.verdict == "inconclusive"]:
+            names = "; ".join(rivals[i].encoder for i in unsure)
+            needs = _what_it_takes([self._gaps[i] for i in unsure])
+            lines.append(f"It is inconclusive whether it beats: {names}. {needs}")
+        if any(
+            p.verdict == "leaks" and self._losses[i] < self._losses[best] for i, p in rivals.items()
+        ):
+            lines.append("A leaky encoder scores better here, but its training scores mislead.")
+        for i in self.bests[1:]:
+            other, gap = self.standings[i], self._gap(self._by_seed(i), best, len(self.bests))
+            lines.append(
+                f"A different learner, {other.learner}, does best with {other.encoder}: "
+                f"{self._sign * gap.mean:+.4g} ({gap.verdict})."
+            )
+        return lines
+
+    def _by_seed(self, setting: int) -> dict[int, float]:
+        own = self._runs.setting == setting
+        values = self._runs.values(f"valid_{self._measure.name}")[own]
+        return dict(zip(self._runs.seed[own].tolist(), values.tolist(), strict=True))
+
+    def _gap(self, scores: dict[int, float], best: int, contenders: int) -> _Gap:
+        """The best is chosen after the fact, so the 5% is divided among all pairs."""
+        base = self._by_seed(best)
+        gaps = self._sign * np.array([scores.get(seed, math.nan) - base[seed] for seed in base])
+        splits = int(np.isfinite(gaps).sum())
+        found = estimate(gaps, np.zeros(len(gaps), np.intp), 1)
+        overlap = float(np.nan_to_num(self._runs.estimate("overlap").mean[best]))
+        alpha = ALPHA / max(math.comb(contenders, 2), 1)
+        negligible = _NEGLIGIBLE * abs(self._losses[best])
+        spread = float(found.stderr[0]) * math.sqrt(splits)
+        return _Gap(float(found.mean[0]), spread, max(splits, 1), overlap, alpha, negligible)
+
+
+def _what_it_takes(gaps: list[_Gap]) -> str:
+    if any(math.isnan(gap.spread) for gap in gaps):
+        return "It takes several splits to tell, such as seed=range(0,8)."
+    needed = [gap.splits_needed() for gap in gaps]
+    if not (enough := [splits for splits in needed if splits]):
+        return "No number of splits would settle it, as they share their rows. It takes more rows."
+    more = "" if all(needed) else " for some, and more rows for the others"
+    return f"It would take about {max(enough):,} splits{more}: seed=range(0,{max(enough)})."

@@ -188,7 +188,7 @@ def draw_differences(standings: list[Standing], measure: str) -> Figure:
     axes.hlines(y, [s.ci_low for s in safe], [s.ci_high for s in safe], color=COLOURS[0])
     axes.plot([s.difference for s in safe], y, "o", color=COLOURS[0])
     axes.set_yticks(y, [shortened(s.encoder) for s in safe])
-    axes.set(xlabel=f"validation {measure} above the best", ylim=(len(safe), -1))
+    axes.set(xlabel=f"validation {measure} against the best", ylim=(len(safe), -1))
     axes.locator_params(axis="x", nbins=5)
     figure.suptitle(f"Safe encoders under {shortened(standings[0].learner)}", fontsize=11)
     return figure

@@ -2,16 +2,15 @@
 
 import math
 
-from leakbench.data.dataset import Dataset
-from leakbench.leaks.order import is_sorted_by_label
-from leakbench.ranking.profile import describe_task, giveaways, profile_columns
+from leakbench.ranking.profile import describe_task, profile_columns
+from leakbench.ranking.study import Study
 from leakbench.report.charts import title
 from leakbench.report.console import number, say, show_table
 from leakbench.results import Ranking, Standing
-from leakbench.trial import Entry
 
 
-def show_understanding(data: Dataset, first: Entry) -> None:
+def show_understanding(study: Study) -> None:
+    data, first = study.data, study.sweep.plan.entries[0]
     train, valid = first.setting.split.build(first.seeds[0], data)
     say(f"{len(data):,} rows. {describe_task(data)}", "bold")
     rows = [
@@ -24,14 +23,12 @@ def show_understanding(data: Dataset, first: Entry) -> None:
     for note in data.notes:
         say(note)
     say("--categorical, --numeric, --drop and --task correct any of this.")
-    if is_sorted_by_label(data.y, data.task == "regression"):
-        say("The rows are sorted by the label. Shuffle them for any tool that does not.", "yellow")
-    for name, (metric, score) in giveaways(data).items():
-        say(
-            f"{name} alone predicts the target almost perfectly ({title(metric)} {score:.3f}). "
-            "If it is known only afterwards, --drop it.",
-            "yellow",
-        )
+    if study.check.findings:
+        say("\n".join([*study.check.lines(), ""]), "yellow")
+    else:
+        say(f"The table's check: {study.check}")
+    for warning in study.warnings:
+        say(warning, "yellow")
     kind = first.setting.split.name
     say(f"{len(first.seeds)} {kind} splits; the first has {len(valid):,} validation rows.\n")
 
@@ -51,7 +48,7 @@ def show_ranking(ranking: Ranking) -> None:
             ]
             for place in standings
         ]
-        show_table(f"{loss[0].upper()}{loss[1:]} under {learner}; lower is better", header, rows)
+        show_table(f"{loss[0].upper()}{loss[1:]} under {learner}, the best first", header, rows)
     say("± is a 95% interval that allows for the splits' overlap and for all comparisons.")
     for line in ranking.notes:
         say(line, "bold")

@@ -15,10 +15,10 @@ class Standing(NamedTuple):
     train: float
     valid: float
     valid_score: float
-    """The AUC or R2."""
+    """A second metric: the AUC or R2, unless that is the first."""
     seconds: float
     difference: float
-    """Its loss less that of the best safe encoder under the same learner."""
+    """Its score less that of the best safe encoder under the same learner."""
     ci_low: float
     ci_high: float
     verdict: str
@@ -27,9 +27,10 @@ class Standing(NamedTuple):
 @dataclass(frozen=True)
 class Ranking:
     loss: str
+    """The metric that it ranks by."""
     score: str
     standings: list[Standing]
-    """Learner by learner, each from its lowest loss up."""
+    """Learner by learner, each from its best score on."""
     notes: list[str]
     """The conclusion, and how the table was read."""
     pipeline: str = ""

@@ -1,7 +1,7 @@
 """From a trial's encoder to the columns that its model gets."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -19,6 +19,10 @@ class Native:
 
 class Drop:
     """Leave the categorical columns out."""
+
+
+class Constant:
+    """Leave every column out."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,8 @@ class Features:
 
 def encode(encoder: Any, train: Dataset, *others: Dataset) -> list[Features]:
     """Fit on the training rows, and encode them and the others, whose labels are not read."""
+    if isinstance(encoder, Constant):
+        return encode(Drop(), *(replace(rows, numeric={}) for rows in (train, *others)))
     if isinstance(encoder, Native | Drop) or not train.categorical:
         native = isinstance(encoder, Native) and bool(train.categorical)
         return [Features(rows, np.empty((len(rows), 0)), native) for rows in (train, *others)]

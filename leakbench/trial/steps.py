@@ -68,6 +68,23 @@ class EncodeCategories(TransformerMixin, BaseEstimator):
         return table.toarray() if self.dense and sparse.issparse(table) else table
 
 
+class NumberCategories(TransformerMixin, BaseEstimator):
+    """Columns and levels by number, since boosters misread many names. New levels share one."""
+
+    def fit(self, X: pd.DataFrame, y: Any = None) -> Self:
+        self.levels_ = {name: v.cat.categories for name, v in X.select_dtypes("category").items()}
+        return self
+
+    def transform(self, X: pd.DataFrame) -> pd.DataFrame:
+        X = X.copy()
+        for name, levels in self.levels_.items():
+            codes = X[name].cat.set_categories(levels).cat.codes.to_numpy(np.intp) % (
+                len(levels) + 1
+            )
+            X[name] = pd.Categorical.from_codes(codes, pd.RangeIndex(len(levels) + 1))
+        return X.set_axis([f"f{i}" for i in range(X.shape[1])], axis=1)
+
+
 class PerClass(TransformerMixin, BaseEstimator):
     """An encoder of category_encoders, which alone would average the numbers of many classes."""
 

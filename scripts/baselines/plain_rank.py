@@ -8,13 +8,16 @@ import pandas as pd
 from lightgbm import LGBMClassifier
 from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.model_selection import train_test_split
-from sklearn.preprocessing import OrdinalEncoder, TargetEncoder
+from sklearn.pipeline import make_union
+from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, TargetEncoder
 
 
 def encoders() -> dict[str, Any]:
-    """`drop` is absent: with no numeric column it fits nothing."""
+    """`drop` and `constant` fit nothing here. No peer finds combinations, as `rich` does."""
     return {
         "auto": TargetEncoder(),
+        "rich": make_union(TargetEncoder(), ce.CountEncoder()),
+        "onehot": OneHotEncoder(handle_unknown="ignore"),
         "kfold": TargetEncoder(smooth=0.0),
         "ordered": ce.CatBoostEncoder(),
         "naive": ce.MEstimateEncoder(m=0),

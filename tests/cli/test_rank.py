@@ -1,6 +1,11 @@
+import io
 import json
+import re
+import subprocess
+import sys
 from pathlib import Path
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -42,15 +47,15 @@ def test_it_says_what_it_understood_and_ranks_with_corrected_intervals(rank):
     ):
         assert said in done.out
     ranking = pd.read_csv("out/ranking.csv").set_index("encoder")
-    assert len(ranking) == 9
+    assert len(ranking) == 12
     assert ranking.valid_logloss.is_monotonic_increasing
-    assert list(ranking.verdict[["naive", "loo", "drop"]]) == ["leaks", "leaks", "worse"]
+    assert list(ranking.verdict[["naive", "loo", "constant"]]) == ["leaks", "leaks", "worse"]
     best = ranking.index[ranking.verdict == "best"].item()
     assert f"Recommended: {best}, with lightgbm." in done.out
 
     losses = pd.read_csv("out/runs.csv").pivot(index="seed", columns="encoder").valid_logloss
     change = losses["drop"] - losses[best]
-    margin = stats.t.isf(0.025 / 8, 7) * change.std() * np.sqrt(1 / 8 + 60 / 240)
+    margin = stats.t.isf(0.025 / 45, 7) * change.std() * np.sqrt(1 / 8 + 60 / 240)
     assert ranking.ci_high["drop"] == pytest.approx(change.mean() + margin, abs=1e-7)
     assert "Recommended" in Path("out/report.html").read_text()
 
@@ -91,15 +96,122 @@ def test_each_learner_is_ranked_on_its_own(rank):
     out = rank("encoder=auto,kfold", "model=lightgbm,logistic", *QUICK).out
     assert out.count("Log loss under") == 2
     assert "A different learner" in out
-    assert "No real difference" in out
 
 
 def test_sorted_rows_and_a_giveaway_column_are_pointed_out(rank):
     calm = rank("--dry-run").out
     out = rank("--dry-run", table=sales().sort_values("sold")).out
-    for warning in ("sorted by the label", "revenue alone predicts the target almost perfectly"):
+    for warning in ("Leak in the rows (row_order)", "Leak in 'revenue'", "Do not trust"):
         assert warning in out
         assert warning not in calm
+
+
+def coin_flips(rows=400):
+    random = np.random.default_rng(0)
+    return pd.DataFrame(
+        {
+            "shop": random.choice(list("abcdefgh"), rows),
+            "x": random.normal(size=rows),
+            "sold": random.integers(0, 2, rows),
+        }
+    )
+
+
+@pytest.mark.parametrize("relation", ["copies", "baskets"])
+def test_related_rows_stay_on_one_side_unless_overruled(rank, relation):
+    table = coin_flips().assign(basket=lambda t: "b" + t.index.astype(str))
+    table = pd.concat([table] * 4).sample(frac=1, random_state=0)
+    if relation == "baskets":
+        table["x"] = np.random.default_rng(1).normal(size=len(table))
+    done = rank("encoder=auto", *QUICK, table=table)
+    runs = pd.read_csv("out/runs.csv")
+    assert "on one side" in done.out
+    assert runs.valid_auc.mean() == pytest.approx(0.5, abs=0.07)
+    assert pasted_score(done) == pytest.approx(runs.valid_logloss[0], abs=1e-6)
+    assert "score too well" in rank("encoder=auto", "split=random", *QUICK, table=table).out
+    assert pd.read_csv("out/runs.csv").valid_auc.mean() > 0.9
+
+
+def test_dates_give_the_calendar_and_time_itself_is_no_feature(rank):
+    random, hours = np.random.default_rng(0), pd.date_range("2023-01-01", periods=2000, freq="h")
+    busy = np.where(hours.dayofweek < 5, hours.hour == 8, hours.hour == 14)
+    table = pd.DataFrame({"when": hours, "order": np.arange(2000) * 1.5})
+    table = table.assign(
+        sky=random.choice(["sun", "rain"], 2000), sold=9 * busy + random.random(2000)
+    )
+    done = rank("encoder=auto", "--time", "when", "seed=0,1", table=table)
+    assert "beyond the earlier: when, when_month, order." in done.out
+    assert pd.read_csv("out/runs.csv").valid_r2.min() > 0.8
+
+
+def test_an_encoder_that_fails_on_some_splits_is_never_recommended(rank):
+    table = sales().drop(columns=["grade", "revenue"])
+    table.loc[:2, "region"] = ["p", "q", "r"]
+    rank("encoder=onehot,drop", "encoder.handle_unknown=error", QUICK[0], table=table)
+    assert pd.read_csv("out/ranking.csv").set_index("encoder").verdict.to_dict() == {
+        "onehot": "failed",
+        "drop": "best",
+    }
+
+
+def test_the_same_leak_gets_the_same_verdict_in_any_library(rank):
+    assert "none is recommended" in rank("encoder=sklearn,kfold", "encoder.cv=100", *QUICK).out
+
+
+def test_what_does_not_beat_a_constant_is_not_recommended(rank):
+    out = rank("encoder=auto,kfold", *QUICK, table=coin_flips(30)).out
+    assert "Nothing here does better than a constant" in out
+    assert "Recommended" not in out
+
+
+def test_the_metric_decides_the_order(rank):
+    done = rank("encoder=auto,drop,constant", "--metric", "average_precision", *QUICK)
+    ranking = pd.read_csv("out/ranking.csv")
+    assert list(ranking.encoder) == ["auto", "drop", "constant"]
+    assert ranking.valid_average_precision.is_monotonic_decreasing
+    assert (ranking.difference[1:] < 0).all()
+    assert "rmse" in rank("--metric", "rmse").err
+    assert done.status == 0
+
+
+def test_a_table_of_numbers_alone_has_its_few_whole_values_ranked(rank):
+    table = coin_flips().assign(shop=lambda t: t.shop.map(ord))
+    assert re.search(r"shop +8 ", rank("--dry-run", table=table).out)
+
+
+def scored(*words):
+    command = [sys.executable, "out/pipeline.py", *words]
+    return subprocess.run(command, capture_output=True, text=True, check=False)
+
+
+@pytest.mark.parametrize(
+    ("target", "words"),
+    [("sold", ["encoder=rich"]), ("grade", ["encoder=native"]), ("revenue", ["encoder=onehot"])],
+)
+def test_a_new_file_scores_the_same_whole_and_row_by_row(rank, target, words):
+    rank(*words, *QUICK, target=target)
+    new = sales(seed=0).drop(columns=list(TARGETS)).iloc[:12, ::-1]
+    new.loc[0, "region"], new.loc[1, "price"], new.loc[2, "shop_id"] = "Mars", np.nan, 999
+    new.to_csv("new.csv", index=False)
+    whole = pd.read_csv(io.StringIO(scored("new.csv", "--save", "model.joblib").stdout))
+    predictor, rows = joblib.load("model.joblib"), []
+    for i in range(len(new)):
+        new[i : i + 1].to_csv("row.csv", index=False)
+        rows.append(predictor.predict("row.csv"))
+    pd.testing.assert_frame_equal(pd.concat(rows, ignore_index=True), whole, atol=1e-9)
+    truth = sales()[target][:12]
+    agreement = (
+        whole.prediction.corr(truth) if target == "revenue" else (whole.prediction == truth).mean()
+    )
+    assert agreement > 0.5
+
+
+def test_a_new_file_that_does_not_fit_is_refused_by_column(rank):
+    rank("encoder=auto", *QUICK)
+    sales().drop(columns="region").to_csv("new.csv", index=False)
+    done = scored("new.csv")
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "no column 'region'" in done.stderr
 
 
 def test_a_users_text_stays_text(rank, scratch):

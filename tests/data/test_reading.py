@@ -1,8 +1,14 @@
 import gzip
+import subprocess
+import sys
+import zipfile
 from pathlib import Path
 
 import numpy as np
+import openpyxl
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from leakbench import UsageError, read_table
@@ -23,7 +29,9 @@ def read(text, target="y", **options):
 
 def excel(frame):
     with pd.ExcelWriter("table.xlsx") as book:
-        pd.DataFrame({"Notes": ["none"]}).to_excel(book, sheet_name="about")
+        pd.DataFrame({"column": list(frame), "means": "it"}).to_excel(
+            book, sheet_name="about", index=False
+        )
         frame.to_excel(book, startrow=2, startcol=1, index=False)
     return "table.xlsx"
 
@@ -36,6 +44,21 @@ def parquet(frame):
 def zipped(frame):
     Path("table.tsv.gz").write_bytes(gzip.compress(frame.to_csv(index=False, sep="\t").encode()))
     return "table.tsv.gz"
+
+
+def zipped_on_a_mac(frame):
+    with zipfile.ZipFile("table.zip", "w") as archive:
+        archive.writestr("table.csv", frame.to_csv(index=False))
+        archive.writestr("__MACOSX/._table.csv", "x")
+    return "table.zip"
+
+
+def parts(frame):
+    Path("parts").mkdir()
+    frame[:100].to_parquet("parts/part-0.parquet.gzip", compression="gzip")
+    frame[100:].to_parquet("parts/part-1.parquet")
+    Path("parts/_SUCCESS").touch()
+    return "parts"
 
 
 def german(frame):
@@ -51,6 +74,11 @@ def german(frame):
         parquet,
         zipped,
         german,
+        zipped_on_a_mac,
+        parts,
+        lambda f: saved(f.to_json(orient="records", lines=True, date_format="iso")),
+        lambda f: saved(f.to_csv(index=False), "utf-16-le"),
+        lambda f: saved(f.to_csv(index=False).replace("\n", ",\n").replace(",\n", "\n", 1)),
         lambda f: saved(f.to_csv(index=False), "utf-8-sig", "売上 #1.csv"),
         lambda f: saved(f.to_csv(index=False, sep="\t"), "utf-16"),
         lambda f: saved(f.to_csv(index=False, sep="|", date_format="%m/%d/%Y")),
@@ -77,6 +105,8 @@ def test_a_file_as_people_save_it_gives_the_same_table(save):
     [
         ("cp932", "都市,購入", ["東京", "大阪", "なごや"]),
         ("gb18030", "城市,购买", ["北京", "上海", "深圳"]),
+        ("cp1250", "miasto,y", ["Gdańsk", "Łódź", "Wrocław"]),
+        ("cp1251", "город,y", ["Москва", "Казань", "Пермь"]),
         ("utf-8", "ville,y", ["Beë", "Tôfö-Suçtîdô", "Ëçôî"]),
     ],
 )
@@ -186,3 +216,52 @@ def test_columns_that_never_repeat_are_kept_unless_they_name_the_row():
     frame["lines_of_code"], frame["userid"] = np.arange(30) ** 2, np.arange(30) * 3
     X = read(frame.to_csv(index=False)).X
     assert list(X.select_dtypes("number")) == list(X) == ["day", "dose", "lines_of_code"]
+
+
+def test_the_encoding_can_be_named():
+    name = saved("ort,y\n" + "Köln,1\nGenève,0\n" * 2, "mac_roman")
+    assert list(read_table(name, "y", encoding="mac_roman").X.ort[:2]) == ["Köln", "Genève"]
+    with pytest.raises(UsageError, match="klingon"):
+        read_table(name, "y", encoding="klingon")
+
+
+@pytest.mark.parametrize("cell", ["Flat 2\n1 High St, Leeds, UK", "word " * 40_000])
+def test_a_valid_cell_is_read_whatever_it_holds(cell):
+    frame = pd.DataFrame({"a": [cell.strip(), "p", "p", "q"], "x": [1.5, 2, 3, 4], "y": [0, 1] * 2})
+    assert list(read(frame.to_csv(index=False)).X.a) == list(frame.a)
+
+
+def test_a_first_row_that_holds_a_label_is_no_header():
+    with pytest.raises(UsageError, match="no header"):
+        read("p,1.5,no\nq,2.5,yes\np,3.5,no\n", "no")
+
+
+def test_plus_is_the_positive_class():
+    assert read("a,y\n" + "p,+\nq,-\n" * 2).classes == ("-", "+")
+
+
+def test_a_workbook_keeps_its_formats_and_its_sheets_apart():
+    book = openpyxl.Workbook()
+    for title, state in (("Sheet", "visible"), ("old", "hidden")):
+        sheet = book[title] if title in book else book.create_sheet(title)
+        sheet.sheet_state = state
+        sheet.append(["area", "y"])
+        for row in range(2, 10):
+            sheet.append([row % 3 * 1000 + (state == "hidden"), row % 2])
+            sheet.cell(row, 1).number_format = "00000"
+    book.save("table.xlsx")
+    assert list(read_table("table.xlsx", "y").X.area[:2]) == ["02000", "00000"]
+    assert read_table("table.xlsx", "y", sheet="old").X.area[0] == "02001"
+    book["Sheet"]["BZ1048576"] = "stray"
+    book.save("table.xlsx")
+    with pytest.raises(UsageError, match="BZ1048576"):
+        read_table("table.xlsx", "y")
+
+
+def test_repeated_text_in_parquet_is_never_spelled_out():
+    names = pa.DictionaryArray.from_arrays(np.arange(200_000) % 2, ["a" * 10_000, "b" * 10_000])
+    table = pa.table({"text": names, "y": np.arange(200_000) % 2})
+    pq.write_table(table, "table.parquet", store_schema=False)
+    script = "import leakbench, pyarrow as pa; leakbench.read_table('table.parquet', 'y')"
+    script += "; print(pa.default_memory_pool().max_memory())"
+    assert int(subprocess.check_output([sys.executable, "-c", script])) < 50e6

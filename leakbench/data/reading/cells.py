@@ -107,7 +107,8 @@ def stripped(values: Any) -> Any:
         return stripped(values.cast(kind.value_type))
     is_bytes = "binary" in str(kind)
     if is_bytes or pa.types.is_nested(kind) or isinstance(kind, pa.BaseExtensionType):
-        values = pa.array([None if item is None else str(item) for item in values.to_pylist()])
+        texts = pa.array([None if item is None else str(item) for item in values.to_pylist()])
+        values = pa.chunked_array([texts]) if isinstance(values, pa.ChunkedArray) else texts
     return pc.utf8_trim_whitespace(values.cast(pa.large_string()).fill_null(""))
 
 

@@ -26,7 +26,11 @@ def _cover_their_range(distinct: Floats, counts: Ints) -> bool:
     stretches = np.array_split(np.log(counts), 5)
     between = sum(len(s) * (s.mean() - np.log(counts).mean()) ** 2 for s in stretches) / 4
     within = sum(len(s) * s.var() for s in stretches) / (len(distinct) - 5)
-    return bool(is_even and between <= 6 * within + 1e-9)
+    # Few rows blur that test, but still show a bell.
+    centrality = -np.abs(position - 0.5)
+    bell = np.corrcoef(counts, centrality)[0, 1] if np.ptp(counts) else 0
+    is_bell = bell > max(0.5, 3 / np.sqrt(len(counts)))
+    return bool(is_even and between <= 6 * within + 1e-9 and not is_bell)
 
 
 def _were_issued_in_runs(distinct: Floats, counts: Ints) -> bool:

@@ -74,7 +74,8 @@ class Table:
             for name, v in self.X.select_dtypes("category").items()
         }
         data = replace(data, categorical=categorical, classes=self.classes, notes=tuple(self.notes))
-        return replace(data, groups=self.groups, time=self.time)
+        derived = tuple(name for name, (_, part) in self.layout.features.items() if part)
+        return replace(data, groups=self.groups, time=self.time, derived=derived)
 
 
 def read_like(cells: Cells, layout: Layout, options: ReadOptions) -> Table:

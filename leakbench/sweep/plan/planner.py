@@ -22,6 +22,7 @@ from leakbench.sweep.plan.variants import Option, needs_interpolation
 from leakbench.sweep.plugins import MissingExtra, Plugins
 from leakbench.trial import GROUPS, Component, Entry, Setting
 
+_SPLITS_FOLLOW = dict.fromkeys(["group", "together", "copies_together"], "group") | {"time": "time"}
 _HYDRA_FOLDERS = ("hydra.run.dir", "hydra.sweep.dir")
 _HYDRA_KEYS: tuple[str, ...] = (*_HYDRA_FOLDERS, "hydra.launcher.n_jobs", "hydra.mode")
 # These concern a launcher, logs and the folders of single jobs, of which there are none.
@@ -157,8 +158,8 @@ class Planner:
         """The layer for each data option, with that option's split where the sweep names none."""
         for name in layer["data"].values:
             own = self._parse(self._option("data", name).base.traits.split)
-            for kind in ("group", "time"):
-                if f"data.{kind}" in layer:
+            for key, kind in _SPLITS_FOLLOW.items():
+                if f"data.{key}" in layer:
                     own |= self._parse(f"split={kind}")
             if "split" in layer:
                 own = {key: o for key, o in own.items() if o.parameter}

@@ -1,0 +1,1 @@
+"""The check of tables: leaks that are already in the data."""

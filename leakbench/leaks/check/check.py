@@ -1,0 +1,102 @@
+"""Run every test on a table, or on the two sides of a split."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import union_categoricals
+
+from leakbench._utils.arrays import Mask
+from leakbench.data.dataset import Dataset
+from leakbench.data.reading.table import Table
+from leakbench.data.sources import read_table
+from leakbench.leaks.check import giveaways, repeats
+from leakbench.leaks.check.encodings import encodings
+from leakbench.leaks.check.findings import Finding, Kind, Report
+from leakbench.leaks.check.sample import Column, Sample
+from leakbench.leaks.order import likeness_of_neighbours
+
+_FOR_BOTH = ("decimal", "dates", "encoding")
+
+
+def check(data: Any, other: Any = None, *, target: str, **reading: Any) -> Report:
+    """Find the leaks that are already in a DataFrame or a file.
+
+    `other` is the second side of a split. The keywords are those of `read_table`.
+    """
+    reading.setdefault("every_column", True)
+    table = read_table(data, target, **reading)
+    if other is None:
+        return replace(check_dataset(table.dataset(), table.layout.target), notes=table.notes)
+    shared = {name: reading[name] for name in _FOR_BOTH if name in reading}
+    report = _check_split(table, read_table(other, like=table, **shared))
+    return replace(report, notes=[*table.notes, *report.notes])
+
+
+def check_dataset(data: Dataset, target: str) -> Report:
+    sample = Sample(data, target)
+    return _report(
+        len(data),
+        _of_columns(sample, None),
+        repeats.copied_rows(sample, None),
+        _of_order(data, target),
+    )
+
+
+def _check_split(first: Table, second: Table) -> Report:
+    """An encoding may have been fitted on the first side or on both, so both are tried."""
+    target, data = first.layout.target, first.dataset()
+    alone = Sample(data, target)
+    columns = {
+        name: union_categoricals([values, second.X[name]])
+        if values.dtype == "category"
+        else np.concatenate([values, second.X[name]])
+        for name, values in first.X.items()
+    }
+    X, is_second = pd.DataFrame(columns), np.arange(len(first.X) + len(second.X)) >= len(first.X)
+    if second.y is None or second.y.isna().any():
+        both = Sample(replace(first, X=X, y=np.resize(first.y, len(X))).dataset(), target)
+        found = repeats.across_without_labels(alone, both, is_second[both.order])
+        within = [f for f in _of_columns(alone, None) if f.kind != Kind.SHARED_LABEL]
+        report = _report(len(data), within, found, _of_order(data, target))
+        return replace(
+            report, notes=["The second file lacks labels, so only its rows were compared."]
+        )
+    both = Sample(replace(first, X=X, y=pd.concat([first.y, second.y])).dataset(), target)
+    is_second = is_second[both.order]
+    within = [f for f in _of_columns(alone, None) if f.kind != Kind.SHARED_LABEL]
+    across = [*_of_columns(both, is_second), *repeats.copied_rows(both, is_second)]
+    return _report(len(data), within, across, _of_order(data, target))
+
+
+def _of_columns(sample: Sample, second: Mask | None) -> list[Finding]:
+    """A column that one test has proved to leak is not put to the next."""
+    found = [*giveaways.by_order(sample), *giveaways.by_gaps(sample)]
+
+    def rest() -> list[Column]:
+        settled = {finding.column for finding in found if finding.severity == "leak"}
+        return [column for column in sample.columns if column.name not in settled]
+
+    found += giveaways.by_sum(sample, rest())
+    found += encodings(sample, rest())
+    found += repeats.shared_labels(sample, rest(), second)
+    return found
+
+
+def _of_order(data: Dataset, target: str) -> Iterator[Finding]:
+    likeness = likeness_of_neighbours(data.y, data.task == "regression")
+    if likeness > 0.25 + 4 / np.sqrt(len(data)):
+        evidence = f"Neighbouring rows differ in their label {1 - likeness:.1%} as much as others."
+        yield Finding.of(Kind.ORDER, likeness >= 0.95, target, evidence)
+
+
+def _report(rows: int, *findings: Iterable[Finding]) -> Report:
+    """Leaks come first, and each column has one finding."""
+    ordered = sorted((f for some in findings for f in some), key=lambda f: f.severity != "leak")
+    first: dict[object, Finding] = {}
+    for finding in ordered:
+        is_of_rows = finding.kind in (Kind.COPIED_ROWS, Kind.ORDER)
+        first.setdefault((finding.column, is_of_rows and finding.kind), finding)
+    return Report(list(first.values()), rows, [])

@@ -1,0 +1,109 @@
+"""What the check reports."""
+
+from dataclasses import asdict, dataclass
+from enum import StrEnum
+from typing import Any, Literal
+
+from leakbench.leaks.verdict import Verdict, wrapped
+
+Severity = Literal["leak", "caution"]
+MIN_ROWS = 100
+_MOST_SHOWN = 20
+
+
+class Kind(StrEnum):
+    ENCODING = "target_encoding"
+    COPY = "target_copy"
+    GAPS = "missing_cells"
+    COPIED_ROWS = "copied_rows"
+    SHARED_LABEL = "shared_label"
+    ORDER = "row_order"
+
+
+_NOT_THERE_LATER = "A validation score is far too high, if new rows do not have this column yet."
+_RECOGNISED = "A model recognises {} that it has trained on, so a validation score is too high."
+_CONSEQUENCES = {
+    Kind.ENCODING: (
+        "Validation rows have their own labels in this column, so their score is too high, and "
+        "the more so the fewer rows a level has.",
+        "Drop it. Encode its source after the split, as leakbench.TargetEncoder does.",
+    ),
+    Kind.COPY: (_NOT_THERE_LATER, "Drop it, unless it is known when a prediction is needed."),
+    Kind.GAPS: (_NOT_THERE_LATER, "Drop it, unless it is filled in before the outcome is known."),
+    Kind.COPIED_ROWS: (
+        _RECOGNISED.format("rows"),
+        "Remove the copies, or keep them on one side of a split. Oversample only after it.",
+    ),
+    Kind.SHARED_LABEL: (
+        _RECOGNISED.format("ids"),
+        "Keep each id on one side of a split, unless new rows will have these very ids.",
+    ),
+    Kind.ORDER: (
+        "A row number, or an encoder that takes the rows as they come, tells the label. A split "
+        "that does not shuffle gives a score that says little.",
+        "If the order is time, split by time. Otherwise shuffle, and drop any row number.",
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: Kind
+    severity: Severity
+    column: str
+    """For what concerns whole rows, the target."""
+    evidence: str
+    effect: str
+    remedy: str
+
+    @classmethod
+    def of(cls, kind: Kind, is_certain: bool, column: str, evidence: str) -> "Finding":
+        return cls(
+            kind, "leak" if is_certain else "caution", column, evidence, *_CONSEQUENCES[kind]
+        )
+
+    @property
+    def subject(self) -> str:
+        return "the rows" if self.kind in (Kind.COPIED_ROWS, Kind.ORDER) else repr(self.column)
+
+
+@dataclass(frozen=True, repr=False)
+class Report:
+    findings: list[Finding]
+    rows: int
+    notes: list[str]
+
+    @property
+    def leaks(self) -> bool:
+        return any(finding.severity == "leak" for finding in self.findings)
+
+    @property
+    def verdict(self) -> Verdict:
+        is_open = self.findings or self.rows < MIN_ROWS
+        return Verdict.LEAK if self.leaks else Verdict.INCONCLUSIVE if is_open else Verdict.CLEAN
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"verdict": self.verdict, **asdict(self)}
+
+    def lines(self) -> list[str]:
+        """The findings alone."""
+        lines = []
+        for found in self.findings[:_MOST_SHOWN]:
+            lines += ["", f"{found.severity.capitalize()} in {found.subject} ({found.kind})"]
+            for text in (found.evidence, f"Effect: {found.effect}", f"Remedy: {found.remedy}"):
+                lines += wrapped(text, "  ")
+        more = len(self.findings) - _MOST_SHOWN
+        return lines + ["", f"And {more} more findings, which --json lists."] * (more > 0)
+
+    def __repr__(self) -> str:
+        doubt = "the table alone cannot settle the cautions below"
+        headline = {
+            Verdict.LEAK: "LEAK",
+            Verdict.CLEAN: f"Clean: {self.rows:,} rows show none of the leaks looked for.",
+            Verdict.INCONCLUSIVE: "Inconclusive: "
+            + (
+                f"{doubt}." if self.rows >= MIN_ROWS else f"a check needs {MIN_ROWS} labelled rows."
+            ),
+        }
+        notes = [line for note in self.notes for line in wrapped(note)]
+        return "\n".join([headline[self.verdict], *self.lines(), *[""] * bool(notes), *notes])

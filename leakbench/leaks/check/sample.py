@@ -1,0 +1,114 @@
+"""A table in the form that the tests take: shuffled, with every column as ranked levels."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from leakbench._utils.arrays import Array, Floats, Ints, Mask, ratio
+from leakbench.data.dataset import Category, Dataset
+from leakbench.data.frames import MISSING
+from leakbench.data.groups import equal_rows
+from leakbench.data.reading.numbers import matches
+
+_MOST_CLASSES = 10
+
+
+class Pairs(NamedTuple):
+    first: Ints
+    second: Ints
+
+    def where(self, chosen: Mask | Ints | slice) -> "Pairs":
+        return Pairs(self.first[chosen], self.second[chosen])
+
+    def differ(self, values: Array) -> Mask:
+        return values[self.first] != values[self.second]
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    codes: Ints
+    """In the order of the numbers, if it has any. All gaps share one code."""
+    distinct: Floats | None
+    """Each code's number. Ids that are digits have them too."""
+    is_gap: Mask
+    is_category: bool
+
+    @cached_property
+    def counts(self) -> Ints:
+        return np.bincount(self.codes, minlength=0 if self.distinct is None else len(self.distinct))
+
+    @property
+    def values(self) -> Floats:
+        assert self.distinct is not None
+        return self.distinct[self.codes]
+
+    def means(self, values: Array) -> Floats:
+        return ratio(np.bincount(self.codes, values, len(self.counts)), self.counts)
+
+
+class Sample:
+    def __init__(self, data: Dataset, target: str) -> None:
+        self.order = np.random.default_rng(0).permutation(len(data))
+        self.target, self.task, self.classes = target, data.task, data.classes
+        self.y = data.y[self.order]
+        self.columns = [_numeric(name, values[self.order]) for name, values in data.numeric.items()]
+        self.columns += [
+            _categorical(name, column._replace(codes=column.codes[self.order]))
+            for name, column in data.categorical.items()
+        ]
+        self.twins = equal_rows(_features(data), len(data))[self.order]
+        """Equal for rows that are equal but for their label."""
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    @cached_property
+    def originals(self) -> Ints:
+        """One row of each set of twins."""
+        return np.flatnonzero(~pd.Series(self.twins).duplicated().to_numpy())
+
+    @cached_property
+    def responses(self) -> dict[str, Floats]:
+        """The label as numbers, by what a sentence calls them."""
+        if self.task != "multiclass":
+            return {"the label": self.y.astype(float)}
+        commonest = np.argsort(-np.bincount(self.y), kind="stable")[:_MOST_CLASSES]
+        return {f"the class {self.classes[k]!r}": 1.0 * (self.y == k) for k in commonest}
+
+
+def pairs_within(codes: Ints, rows: Ints) -> tuple[Pairs, Pairs]:
+    """Of neighbours in the order of their codes: the pairs that share a code, and the others."""
+    ordered = np.sort(codes[rows].astype(np.int64) << 32 | rows) & 0xFFFFFFFF
+    neighbours = Pairs(ordered[:-1], ordered[1:])
+    is_step = neighbours.differ(codes)
+    return neighbours.where(~is_step), neighbours.where(is_step)
+
+
+def ranks_of(codes: Ints) -> Floats:
+    """Mid-ranks around zero."""
+    counts = np.bincount(codes)
+    return (np.cumsum(counts) - counts / 2)[codes] / len(codes) - 0.5
+
+
+def _features(data: Dataset) -> list[Array]:
+    return [*data.numeric.values(), *(column.codes for column in data.categorical.values())]
+
+
+def _numeric(name: str, values: Floats) -> Column:
+    distinct, codes = np.unique(values, return_inverse=True)
+    return Column(name, codes, distinct, np.isnan(values), is_category=False)
+
+
+def _categorical(name: str, column: Category) -> Column:
+    names = pd.Series(column.level_names(), dtype=object)
+    is_gap = names.isin([MISSING, "?", "NA", "N/A", "nan", "NaN", "NULL"]).to_numpy()
+    if not matches(names[~is_gap], r"-?\d{1,15}(?:\.\d+)?").all():
+        return Column(name, column.codes, None, is_gap[column.codes], is_category=True)
+    numbers = pd.to_numeric(names.mask(is_gap)).to_numpy(float)
+    order = np.argsort(numbers)
+    codes = np.argsort(order)[column.codes]
+    return Column(name, codes, numbers[order], is_gap[column.codes], is_category=True)

@@ -1,0 +1,123 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import leakbench
+from scripts.planted import PLANTERS
+
+TASKS = ["binary", "multiclass", "regression"]
+
+
+def honest(task, rows=4000, seed=0, strength=1.0):
+    """`history` is each shop's true effect: the best that an honest feature can know."""
+    random = np.random.default_rng(seed)
+    shop = random.zipf(1.3, rows) % 150
+    effect, x = random.normal(size=150), random.normal(size=rows)
+    score = strength * (effect[shop] + x) + random.logistic(size=rows)
+    y = {
+        "binary": 1 * (score > 0.5),
+        "multiclass": np.array(["low", "mid", "top"])[np.digitize(score, [-1, 1])],
+        "regression": score,
+    }[task]
+    return pd.DataFrame(
+        {
+            "shop": [f"s{i}" for i in shop],
+            "history": effect[shop],
+            "x": x,
+            "count": random.poisson(3, rows),
+            "y": y,
+        }
+    )
+
+
+def found(report):
+    return {
+        (finding.kind, finding.column) for finding in report.findings if finding.severity == "leak"
+    }
+
+
+@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("name", PLANTERS)
+def test_a_planted_leak_is_found_in_its_column(name, task):
+    plant, kind = PLANTERS[name]
+    table = honest(task).drop(columns="history")
+    table, column = plant(table, np.random.default_rng(0))
+    report = leakbench.check(table, target="y")
+    assert report.verdict == "leak"
+    assert (kind, column or "y") in found(report)
+    assert {column for _, column in found(report)} <= {"planted", "rest", "y"}
+
+
+@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("strength", [0, 1, 3])
+def test_strong_honest_predictors_are_clean(task, strength):
+    for seed in range(6):
+        table = honest(task, [300, 4000][seed % 2], seed, strength)
+        assert leakbench.check(table, target="y").verdict == "clean"
+
+
+def test_the_natural_repeats_of_few_columns_are_clean_even_where_they_settle_the_label():
+    random = np.random.default_rng(0)
+    a, b = random.integers(0, 12, (2, 3000))
+    table = pd.DataFrame({"a": a.astype(str), "b": b.astype(str), "y": (a + b) % 2})
+    assert leakbench.check(table, target="y").verdict == "clean"
+
+
+def test_a_trend_in_a_panel_is_no_encoding():
+    day, shop = np.divmod(np.arange(6000), 60)
+    random = np.random.default_rng(0)
+    y = day / 10 + random.normal(0, 5, 60)[shop] + random.normal(size=6000)
+    table = pd.DataFrame({"week": day / 7, "shop": shop.astype(str), "y": y})
+    assert leakbench.check(table.sample(frac=1, random_state=0), target="y").verdict == "clean"
+
+
+def test_what_the_table_cannot_settle_is_a_caution():
+    table = honest("regression")
+    table["appraisal"] = table.y + np.random.default_rng(1).normal(0, 0.3, len(table))
+    report = leakbench.check(table, target="y")
+    assert [(f.severity, f.column) for f in report.findings] == [("caution", "appraisal")]
+    assert report.verdict == "inconclusive"
+    assert leakbench.check(honest("binary", 50), target="y").verdict == "inconclusive"
+
+
+def test_a_product_of_columns_is_a_copy():
+    table = honest("binary").assign(
+        price=lambda t: np.exp(t.x), y=lambda t: t.price * (t["count"] + 1)
+    )
+    table["count"] += 1
+    assert found(leakbench.check(table, target="y")) == {
+        ("target_copy", "price"),
+        ("target_copy", "count"),
+    }
+
+
+@pytest.mark.parametrize("labelled", [True, False])
+@pytest.mark.parametrize(
+    ("name", "key"), [("copied rows", "x"), ("ids that share a label", "planted")]
+)
+def test_with_two_files_only_what_lies_on_both_sides_counts(name, key, labelled):
+    plant, kind = PLANTERS[name]
+    table, column = plant(honest("binary"), np.random.default_rng(0))
+
+    def checked(is_second):
+        second = table[is_second] if labelled else table[is_second].drop(columns="y")
+        return found(leakbench.check(table[~is_second], second, target="y"))
+
+    assert checked(table.index % 4 == 0) == {(kind, column or "y")}
+    assert not checked(pd.factorize(table[key])[0] % 4 == 0)
+
+
+def test_the_command_gives_the_verdict_as_its_status(cli):
+    table = honest("binary")
+    table.to_csv("clean.csv", index=False)
+    table.assign(te=table.groupby("shop").y.transform("mean")).to_csv("leaky.csv", index=False)
+    table[:40].to_csv("short.csv", index=False)
+    statuses = [cli(f"check {name}.csv --target y").status for name in ("clean", "leaky", "short")]
+    assert statuses == [0, 1, 2]
+    report = json.loads(cli("check leaky.csv --target y --json").out)
+    assert report["verdict"] == "leak"
+    (finding,) = report["findings"]
+    assert (finding["kind"], finding["column"]) == ("target_encoding", "te")
+    assert "'shop'" in finding["evidence"]

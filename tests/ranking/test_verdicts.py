@@ -1,0 +1,40 @@
+import re
+
+import numpy as np
+
+from leakbench.ranking.verdicts import Measure, rank
+from leakbench.results import Runs
+
+
+def ranked(losses, overlap=0.0):
+    """`losses` is encoders x splits."""
+    encoders, splits = losses.shape
+    scores = dict.fromkeys(["train_logloss", "valid_logloss", "valid_auc"], losses.ravel())
+    runs = Runs(
+        [{"encoder": f"e{i}", "model": "m"} for i in range(encoders)],
+        np.repeat(np.arange(encoders), splits),
+        np.tile(np.arange(splits), encoders),
+        scores | {"overlap": np.full(losses.size, overlap)},
+    )
+    measure = Measure("logloss", False, dict.fromkeys(range(splits), 9.0))
+    return rank(runs, measure, np.zeros(encoders), [""] * encoders)[0]
+
+
+def test_among_equal_encoders_one_is_called_worse_in_at_most_five_percent():
+    random = np.random.default_rng(0)
+    rankings = (ranked(random.normal(0.5, 0.01, (7, 8))) for _ in range(600))
+    alarms = [any(place.verdict == "worse" for place in r.standings) for r in rankings]
+    assert np.mean(alarms) <= 0.05
+
+
+def test_a_large_difference_on_few_splits_is_inconclusive_and_more_splits_settle_it():
+    pattern = np.array([[0.3, 0.3, 0.3], [0.5, 0.7, 0.9]])
+    ranking = ranked(pattern, overlap=0.25)
+    assert ranking.standings[1].verdict == "inconclusive"
+    splits = int(re.search(r"about (\d+) splits", " ".join(ranking.notes))[1])
+    assert ranked(np.tile(pattern, -(-splits // 3)), 0.25).standings[1].verdict == "worse"
+
+
+def test_only_a_narrow_interval_is_a_tie():
+    ranking = ranked(np.array([[0.5, 0.5, 0.5, 0.5], [0.501, 0.499, 0.501, 0.5]]), 0.25)
+    assert ranking.standings[1].verdict == "tied"
