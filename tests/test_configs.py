@@ -24,7 +24,7 @@ def test_every_encoder_hands_the_model_what_the_category_knows():
     aucs = result.runs.groupby("encoder").valid_auc.max()
     assert result.ok
     assert list(aucs.index) == Catalog().options("encoder")
-    assert aucs.pop("drop") == 0.5
+    assert aucs.pop("drop") == aucs.pop("constant") == 0.5
     assert aucs.min() > 0.7
 
 

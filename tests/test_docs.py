@@ -1,12 +1,17 @@
 """The docs' examples run, their tables are current, and their links lead somewhere.
 
 After its language, a fence may say `file=NAME` (save it), `exit=0,1` (each command's status) or
-`skip` (it needs a download or a cluster). A `text` fence shows what the commands above it print.
+`skip` (it needs a download or a cluster). A `text` fence shows what the commands above it print,
+with a line of ... for what is left out.
 """
 
 import re
 import shlex
+import subprocess
+import sys
+from contextlib import redirect_stdout
 from functools import cache
+from io import StringIO
 from pathlib import Path
 
 import pytest
@@ -27,20 +32,26 @@ def pages_with(text, but=None):
 
 def run_examples(page, cli, write):
     sales().to_csv("sales.csv", index=False)
-    printed = ""
+    printed, names = "", {}
     for language, flag, code in FENCE.findall(page.read_text("utf-8")):
         if flag.startswith("file="):
             write(flag.removeprefix("file="), code)
         elif language == "python":
-            exec(code, {})
+            with redirect_stdout(StringIO()) as output:
+                exec(code, names)
+            printed += output.getvalue()
         elif language == "text":
-            assert code in re.sub(r" +\n", "\n", printed)
+            for part in re.split(r"^\.\.\.\n", code, flags=re.MULTILINE):
+                assert part in re.sub(r" +\n", "\n", printed)
         elif language == "sh" and flag != "skip":
             lines = [shlex.split(line, comments=True) for line in code.splitlines()]
             done = [cli(*words[1:]) for words in lines if words[:1] == ["leakbench"]]
             expected = flag.removeprefix("exit=").split(",") if flag else ["0"] * len(done)
             assert [str(each.status) for each in done] == expected, code
             printed += "".join(each.out for each in done)
+            for line in re.findall(r"^python( \S+\.py.*)", code, re.MULTILINE):
+                command = shlex.quote(sys.executable) + line
+                printed += subprocess.check_output(command, shell=True, text=True)
     return printed
 
 
@@ -75,6 +86,7 @@ def test_what_a_page_names_exists(page):
 def known_names():
     flags = {flag for command in _parsers()[1].values() for flag in command.flags}
     of_other_tools = {"--host", "--port", "--nworkers", "--nthreads", "--ntasks", "--cpus-per-task"}
+    of_other_tools.add("--save")  # of an exported pipeline
     configs = {f"{g}={option}" for g in CONFIG_GROUPS for option in Catalog().options(g)}
     targets = re.findall(r"^([a-z-]+):", (PAGES[0].parent / "Makefile").read_text(), re.MULTILINE)
     public = {f"leakbench.{name}" for name in leakbench.__all__}

@@ -21,7 +21,7 @@ from leakbench.data.reading.files import read_cells
 from leakbench.data.reading.headers import find_column
 from leakbench.data.reading.interpreter import interpret
 from leakbench.data.reading.options import ReadOptions
-from leakbench.data.reading.table import Layout, Table, read_like
+from leakbench.data.reading.table import Table, TableLayout, read_like
 
 
 class Source(ReadOptions, ABC):
@@ -127,7 +127,7 @@ def rdataset(package: str, item: str) -> pd.DataFrame:
 
 
 def read_table(
-    path: Any, target: str | None = None, *, like: Table | Layout | None = None, **options: Any
+    path: Any, target: str | None = None, *, like: Table | TableLayout | None = None, **options: Any
 ) -> Table:
     """Read a file or a DataFrame, with the options of docs/files.md.
 

@@ -4,14 +4,19 @@ import textwrap
 from enum import StrEnum
 
 
-class Verdict(StrEnum):
+class Word(StrEnum):
+    def __repr__(self) -> str:
+        return repr(self.value)
+
+
+class Judgement(Word):
     CLEAN = "clean"
     LEAK = "leak"
     INCONCLUSIVE = "inconclusive"
 
     @property
     def exit_status(self) -> int:
-        return list(Verdict).index(self)
+        return list(Judgement).index(self)
 
 
 def wrapped(text: str, indent: str = "") -> list[str]:

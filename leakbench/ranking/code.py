@@ -14,11 +14,15 @@ class Code(str):
 
 class Speller:
     def __init__(self) -> None:
-        self.imports: set[str] = set()
+        self._imports: dict[str, set[str]] = {}
+
+    def import_lines(self) -> list[str]:
+        modules = sorted(self._imports.items())
+        return [f"from {module} import {', '.join(sorted(names))}" for module, names in modules]
 
     def name(self, path: str) -> Code:
         module, _, name = path.replace(":", ".").rpartition(".")
-        self.imports.add(f"from {module} import {name}")
+        self._imports.setdefault(module, set()).add(name)
         return Code(name)
 
     def spelled(self, value: object) -> Code:

@@ -60,7 +60,7 @@ class _Program(Speller):
             "else:",
             *(f"    {line}" for line in self._score()),
         ]
-        return "\n".join([*sorted(self.imports), "", *body, ""])
+        return "\n".join([*self.import_lines(), "", *body, ""])
 
     def _reading(self) -> str:
         options = self._setting.data.params
@@ -89,8 +89,8 @@ class _Program(Speller):
         """A trial seeds the global generators, which an encoder or model with no seed draws on."""
         if self._encoder.is_builtin and self._model.takes_seed():
             return []
-        self.imports |= {"import random", "import numpy"}
-        return [f"random.seed({self._seed})", f"numpy.random.seed({self._seed})"]
+        random, numpy = self.name("random.seed"), self.name("numpy.random")
+        return [f"{random}({self._seed})", f"{numpy}.seed({self._seed})"]
 
     def _prior(self) -> Code:
         kind = "Regressor" if self._data.task == "regression" else "Classifier"

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from leakbench._utils.errors import UsageError
-from leakbench.data.reading.table import Layout, Table
+from leakbench.data.reading.table import Table, TableLayout
 from leakbench.data.sources import read_table
 from leakbench.results.cells import csv_text
 
@@ -19,7 +19,7 @@ from leakbench.results.cells import csv_text
 class Predictor:
     """`pipeline` was fitted on `table.X` and `table.y`. joblib and pickle can store the result."""
 
-    def __init__(self, pipeline: Any, table: Table | Layout) -> None:
+    def __init__(self, pipeline: Any, table: Table | TableLayout) -> None:
         self.pipeline = pipeline
         self.layout = table.layout if isinstance(table, Table) else table
 

@@ -13,7 +13,7 @@ from leakbench.data.dataset import Dataset
 from leakbench.data.reading import names
 from leakbench.encoders import Recipe
 from leakbench.leaks.check.check import check_dataset
-from leakbench.leaks.check.findings import Kind, Report
+from leakbench.leaks.check.findings import Pattern, TableReport
 from leakbench.sweep.execute.execution import RunOptions
 from leakbench.sweep.plan.live import Live
 from leakbench.sweep.plan.tables import FRAME
@@ -30,7 +30,7 @@ class Study:
     sweep: Sweep
     data: Dataset
     metric: str
-    check: Report
+    check: TableReport
     warnings: list[str]
     """What was done about the check's findings, and what they mean for the scores."""
 
@@ -93,11 +93,11 @@ def _table_of(sweep: Sweep) -> Dataset:
     return data
 
 
-def _precautions(check: Report, may_regroup: bool) -> tuple[dict[str, Any], list[str]]:
+def _precautions(check: TableReport, may_regroup: bool) -> tuple[dict[str, Any], list[str]]:
     """Further parameters of the data, and what to say."""
-    has_copies = any(found.kind == Kind.COPIED_ROWS for found in check.findings)
+    has_copies = any(found.kind == Pattern.COPIED_ROWS for found in check.findings)
     leaks = [found for found in check.findings if found.severity == "leak"]
-    ids = [found.column for found in leaks if found.kind == Kind.SHARED_LABEL]
+    ids = [found.column for found in leaks if found.kind == Pattern.SHARED_LABEL]
     related = " and ".join(["copied rows"] * has_copies + [f"rows that share a {n}" for n in ids])
     more: dict[str, Any] = {}
     warnings = []
@@ -107,7 +107,9 @@ def _precautions(check: Report, may_regroup: bool) -> tuple[dict[str, Any], list
         warnings.append(f"Each split keeps {related} on one side. split=random overrules this.")
     elif related:
         warnings.append(f"This split may put {related} on both sides, and so score too well.")
-    if columns := [f.column for f in leaks if f.kind in (Kind.ENCODING, Kind.COPY, Kind.GAPS)]:
+    if columns := [
+        f.column for f in leaks if f.kind in (Pattern.ENCODING, Pattern.COPY, Pattern.GAPS)
+    ]:
         warnings.append(
             f"Do not trust these scores: the target leaks through {', '.join(columns)}. Rank again "
             "with --drop, unless new rows will really have that."
@@ -128,7 +130,7 @@ def _stand_in_categories(data: Dataset, given: dict[str, Any]) -> dict[str, Any]
     return {"data.categorical": few} if few else {}
 
 
-def _study(sweep: Sweep, metric: str | None, check: Report, warnings: list[str]) -> Study:
+def _study(sweep: Sweep, metric: str | None, check: TableReport, warnings: list[str]) -> Study:
     (data,) = sweep.tables.values()
     if not data.categorical:
         raise UsageError(

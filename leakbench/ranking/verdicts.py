@@ -114,10 +114,12 @@ class _Ranker:
         best = self.bests[0]
         winner = self.standings[best]
         rivals = {i: p for i, p in self.standings.items() if p.learner == winner.learner}
-        over_constant = self._gap(self._measure.constant, best, len(self.standings))
+        # Any of them might have won, and only a gain counts.
+        alpha = 2 * ALPHA / max(sum(p.verdict != "leaks" for p in self.standings.values()), 2)
+        over_constant = self._gap(self._measure.constant, best, 2)._replace(alpha=alpha)
         if over_constant.mean <= 1e-9 * abs(winner.valid):
             return [
-                "Nothing here does better than a constant prediction, so no encoder is recommended. "
+                "Nothing here does better than a constant, so the ranking is inconclusive. "
                 "The columns tell too little, or the rows are too few for this learner."
             ]
         lines = [f"Recommended: {winner.encoder}, with {winner.learner}."]

@@ -1,7 +1,10 @@
-"""`rank` and `audit`, as whole commands."""
+"""`rank`, `check` and `audit`, as whole commands."""
 
 from collections.abc import Iterator
 from pathlib import Path
+
+import numpy as np
+import pandas as pd
 
 from scripts.bench.inputs import mixed_table
 from scripts.bench.timing import RATIO_HEADER, Ratio, limit, module, side_by_side
@@ -19,6 +22,16 @@ def measure(scratch: Path) -> Iterator[list[str]]:
     )
     yield Ratio("`rank`, 30,000 rows by 10 columns", "loop over the peers", ours, plain, 2).row()
     yield limit("the same", ours, 60)
+
+    for rows in (100_000, 1_000_000):
+        numbers = np.random.default_rng(0).normal(size=(rows, 20)).round(4)
+        mixed_table(rows).join(pd.DataFrame(numbers).add_prefix("x")).to_csv(
+            scratch / "wide.csv", index=False
+        )
+        (seconds,) = side_by_side(
+            module(scratch, "leakbench", "check", "wide.csv", "--target", "y")
+        )
+        yield limit(f"`check`, {rows:,} rows by 30 columns", seconds, 3 * rows / 100_000)
 
     subject = ("leakbench", "audit", "sklearn.preprocessing:TargetEncoder")
     (seconds,) = side_by_side(module(scratch, *subject))

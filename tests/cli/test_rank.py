@@ -49,7 +49,10 @@ def test_it_says_what_it_understood_and_ranks_with_corrected_intervals(rank):
     ranking = pd.read_csv("out/ranking.csv").set_index("encoder")
     assert len(ranking) == 12
     assert ranking.valid_logloss.is_monotonic_increasing
-    assert list(ranking.verdict[["naive", "loo", "constant"]]) == ["leaks", "leaks", "worse"]
+    assert set(ranking.index[ranking.verdict == "leaks"]) == {"naive", "loo"}
+    assert list(ranking.verdict == "worse") == list(
+        (ranking.ci_low > 0) & (ranking.verdict != "leaks")
+    )
     best = ranking.index[ranking.verdict == "best"].item()
     assert f"Recommended: {best}, with lightgbm." in done.out
 

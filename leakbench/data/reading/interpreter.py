@@ -19,9 +19,9 @@ from leakbench.data.reading.columns import Column, Texts, column_of, texts_of, u
 from leakbench.data.reading.guessing import Guesser
 from leakbench.data.reading.labels import read_labels
 from leakbench.data.reading.numbers import matches
-from leakbench.data.reading.options import ReadOptions, Roles
+from leakbench.data.reading.options import NamedColumns, ReadOptions
 from leakbench.data.reading.rules import Rule
-from leakbench.data.reading.table import Layout, Table
+from leakbench.data.reading.table import Table, TableLayout
 
 _TOTALS = ("total", "totals", "grand total", "sum", "summe", "gesamt", "合計", "合计", "总计")
 
@@ -34,7 +34,7 @@ def interpret(cells: Cells, options: ReadOptions) -> Table:
 class _Interpreter:
     def __init__(self, cells: Cells, options: ReadOptions) -> None:
         self._cells, self._options = cells, options
-        self._roles = roles = Roles(options, cells.columns, cells.target)
+        self._roles = roles = NamedColumns(options, cells.columns, cells.target)
         self._notes: list[str] = []
         self._listed: dict[str, list[str]] = defaultdict(list)
         if not cells.encoding.startswith("utf") and not options.encoding:
@@ -69,7 +69,7 @@ class _Interpreter:
             more = f" and {len(listed) - 20} more" if len(listed) > 20 else ""
             self._notes.append(f"{what}: {', '.join(listed[:20])}{more}.")
         labels = (roles.target, target.task, target.classes, options.above)
-        layout = Layout(rules, features, *labels, self._cells.encoding)
+        layout = TableLayout(rules, features, *labels, self._cells.encoding)
         y = pd.Series(target.y, name=roles.target)
         return Table(X, y, layout, self._notes, linked(keys) if keys else None, time)
 

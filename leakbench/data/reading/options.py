@@ -34,7 +34,7 @@ class ReadOptions:
     every_column: bool = False
 
 
-class Roles:
+class NamedColumns:
     """The columns that the options name, as the table spells them."""
 
     def __init__(self, options: ReadOptions, columns: Collection[str], target: str) -> None:

@@ -21,7 +21,7 @@ from leakbench.data.reading.rules import Rule
 
 
 @dataclass(frozen=True, repr=False)
-class Layout:
+class TableLayout:
     """All that was decided in reading a table. It holds the levels' names, but no rows."""
 
     rules: dict[str, Rule]
@@ -40,7 +40,7 @@ class Table:
     """Float columns, then `category` columns."""
     y: Any
     """Each row's place in `classes`, or a regression's values. None for a file without labels."""
-    layout: Layout
+    layout: TableLayout
     notes: list[str]
     groups: Ints | None = None
     time: Ints | None = None
@@ -78,7 +78,7 @@ class Table:
         return replace(data, groups=self.groups, time=self.time, derived=derived)
 
 
-def read_like(cells: Cells, layout: Layout, options: ReadOptions) -> Table:
+def read_like(cells: Cells, layout: TableLayout, options: ReadOptions) -> Table:
     """Every row is kept, and each is read without a look at the others."""
     spellings, missing = {}, []
     for name in layout.rules:
@@ -104,7 +104,7 @@ def read_like(cells: Cells, layout: Layout, options: ReadOptions) -> Table:
     return Table(pd.DataFrame(X, pd.RangeIndex(len(cells))), y, layout, [])
 
 
-def _labels_like(cells: Cells, layout: Layout, guesser: Guesser) -> pd.Series | None:
+def _labels_like(cells: Cells, layout: TableLayout, guesser: Guesser) -> pd.Series | None:
     """With NaN where a row has no label, or one that the first table lacks."""
     try:
         name = find_column(layout.target, cells.columns)

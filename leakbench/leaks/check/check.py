@@ -14,14 +14,14 @@ from leakbench.data.reading.table import Table
 from leakbench.data.sources import read_table
 from leakbench.leaks.check import giveaways, repeats
 from leakbench.leaks.check.encodings import encodings
-from leakbench.leaks.check.findings import Finding, Kind, Report
-from leakbench.leaks.check.sample import Column, Sample
+from leakbench.leaks.check.findings import Pattern, TableFinding, TableReport
+from leakbench.leaks.check.sample import Feature, Sample
 from leakbench.leaks.order import likeness_of_neighbours
 
 _FOR_BOTH = ("decimal", "dates", "encoding")
 
 
-def check(data: Any, other: Any = None, *, target: str, **reading: Any) -> Report:
+def check(data: Any, other: Any = None, *, target: str, **reading: Any) -> TableReport:
     """Find the leaks that are already in a DataFrame or a file.
 
     `other` is the second side of a split. The keywords are those of `read_table`.
@@ -35,7 +35,7 @@ def check(data: Any, other: Any = None, *, target: str, **reading: Any) -> Repor
     return replace(report, notes=[*table.notes, *report.notes])
 
 
-def check_dataset(data: Dataset, target: str) -> Report:
+def check_dataset(data: Dataset, target: str) -> TableReport:
     sample = Sample(data, target)
     return _report(
         len(data),
@@ -45,7 +45,7 @@ def check_dataset(data: Dataset, target: str) -> Report:
     )
 
 
-def _check_split(first: Table, second: Table) -> Report:
+def _check_split(first: Table, second: Table) -> TableReport:
     """An encoding may have been fitted on the first side or on both, so both are tried."""
     target, data = first.layout.target, first.dataset()
     alone = Sample(data, target)
@@ -59,23 +59,23 @@ def _check_split(first: Table, second: Table) -> Report:
     if second.y is None or second.y.isna().any():
         both = Sample(replace(first, X=X, y=np.resize(first.y, len(X))).dataset(), target)
         found = repeats.across_without_labels(alone, both, is_second[both.order])
-        within = [f for f in _of_columns(alone, None) if f.kind != Kind.SHARED_LABEL]
+        within = [f for f in _of_columns(alone, None) if f.kind != Pattern.SHARED_LABEL]
         report = _report(len(data), within, found, _of_order(data, target))
         return replace(
             report, notes=["The second file lacks labels, so only its rows were compared."]
         )
     both = Sample(replace(first, X=X, y=pd.concat([first.y, second.y])).dataset(), target)
     is_second = is_second[both.order]
-    within = [f for f in _of_columns(alone, None) if f.kind != Kind.SHARED_LABEL]
+    within = [f for f in _of_columns(alone, None) if f.kind != Pattern.SHARED_LABEL]
     across = [*_of_columns(both, is_second), *repeats.copied_rows(both, is_second)]
     return _report(len(data), within, across, _of_order(data, target))
 
 
-def _of_columns(sample: Sample, second: Mask | None) -> list[Finding]:
+def _of_columns(sample: Sample, second: Mask | None) -> list[TableFinding]:
     """A column that one test has proved to leak is not put to the next."""
     found = [*giveaways.by_order(sample), *giveaways.by_gaps(sample)]
 
-    def rest() -> list[Column]:
+    def rest() -> list[Feature]:
         settled = {finding.column for finding in found if finding.severity == "leak"}
         return [column for column in sample.columns if column.name not in settled]
 
@@ -85,18 +85,18 @@ def _of_columns(sample: Sample, second: Mask | None) -> list[Finding]:
     return found
 
 
-def _of_order(data: Dataset, target: str) -> Iterator[Finding]:
+def _of_order(data: Dataset, target: str) -> Iterator[TableFinding]:
     likeness = likeness_of_neighbours(data.y, data.task == "regression")
     if likeness > 0.25 + 4 / np.sqrt(len(data)):
         evidence = f"Neighbouring rows differ in their label {1 - likeness:.1%} as much as others."
-        yield Finding.of(Kind.ORDER, likeness >= 0.95, target, evidence)
+        yield TableFinding.of(Pattern.ORDER, likeness >= 0.95, target, evidence)
 
 
-def _report(rows: int, *findings: Iterable[Finding]) -> Report:
+def _report(rows: int, *findings: Iterable[TableFinding]) -> TableReport:
     """Leaks come first, and each column has one finding."""
     ordered = sorted((f for some in findings for f in some), key=lambda f: f.severity != "leak")
-    first: dict[object, Finding] = {}
+    first: dict[object, TableFinding] = {}
     for finding in ordered:
-        is_of_rows = finding.kind in (Kind.COPIED_ROWS, Kind.ORDER)
+        is_of_rows = finding.kind in (Pattern.COPIED_ROWS, Pattern.ORDER)
         first.setdefault((finding.column, is_of_rows and finding.kind), finding)
-    return Report(list(first.values()), rows, [])
+    return TableReport(list(first.values()), rows, [])

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import chdtr, ndtr, pdtr
+from scipy.special import ndtr, pdtr
 
 from leakbench._utils.arrays import Floats, Ints, Mask, ratio
-from leakbench.leaks.check.findings import Finding, Kind
-from leakbench.leaks.check.sample import Column, Pairs, Sample, pairs_within
+from leakbench.leaks.check.findings import Pattern, TableFinding
+from leakbench.leaks.check.sample import Feature, Pairs, Sample, pairs_within
 
 _CHANCE = 1e-7
 _PAIRS, _FIRST_PAIRS = 3_000, 60
@@ -24,9 +24,9 @@ class _Evidence(NamedTuple):
     text: str
 
 
-def encodings(sample: Sample, columns: list[Column]) -> Iterator[Finding]:
+def encodings(sample: Sample, columns: list[Feature]) -> Iterator[TableFinding]:
     numeric = [c for c in columns if c.distinct is not None and np.count_nonzero(c.counts) > 2]
-    sources: dict[str, list[Column]] = {column.name: [] for column in numeric}
+    sources: dict[str, list[Feature]] = {column.name: [] for column in numeric}
     left_out: dict[str, _Evidence] = {}
     if not numeric:
         return
@@ -51,11 +51,11 @@ def encodings(sample: Sample, columns: list[Column]) -> Iterator[Finding]:
         coarsest = sorted(sources[column.name], key=lambda c: (not c.is_category, len(c.counts)))
         found = left_out.get(column.name) or _follows_means(sample, column, coarsest)
         if found := found or _keeps_the_mean(sample, column):
-            yield Finding.of(Kind.ENCODING, found.chance < _CHANCE, column.name, found.text)
+            yield TableFinding.of(Pattern.ENCODING, found.chance < _CHANCE, column.name, found.text)
 
 
 def _leaves_one_out(
-    sample: Sample, column: Column, source: Column, pairs: Pairs
+    sample: Sample, column: Feature, source: Feature, pairs: Pairs
 ) -> _Evidence | None:
     """Within a level the value falls as the label rises, and between levels it rises with it."""
     values = column.values
@@ -83,7 +83,7 @@ def _leaves_one_out(
     )
 
 
-def _follows_means(sample: Sample, column: Column, sources: list[Column]) -> _Evidence | None:
+def _follows_means(sample: Sample, column: Feature, sources: list[Feature]) -> _Evidence | None:
     """Where the source column is gone, the column's own values tell its levels."""
     found = []
     for levels in [*sources[:_MOST_SOURCES], column]:
@@ -148,7 +148,7 @@ class _Means:
         return min(filter(None, tests), default=None)
 
     def _too_close(self, values: Floats, variances: Floats) -> _Evidence | None:
-        """An F-test in its lower tail, of the means about a curve through the values."""
+        """Whether the means lie closer to a curve through the values than their errors allow."""
         usable = self.counts > 1
         n, means, variances = self.counts[usable], self.means[usable], variances[usable]
         v = (values[usable] - values.mean()) / (values.std() or 1)
@@ -164,15 +164,16 @@ class _Means:
         for design in designs:
             X, target = np.array(design) * np.sqrt(n), means * np.sqrt(n)
             weights, _, rank, _ = np.linalg.lstsq(X @ X.T, X @ target, rcond=1e-13)
-            spare = 1 - rank / len(n)
-            freedom = variances.sum() ** 2 / (variances @ variances) - rank  # Satterthwaite's
             residual = np.sum((target - weights @ X) ** 2)
-            if freedom >= 1 and residual <= total / 8:
-                scatter = residual / (spare * variances.sum())
-                chance = len(designs) * float(chdtr(freedom, freedom * scatter))
-                if scatter < 0.3 and chance < 1e-4 and (best is None or chance < best.chance):
-                    text = f"{len(n):,} means scatter about it {scatter:.1%} as much as by chance."
-                    best = _Evidence(chance, text)
+            # The curve may have used up the noisiest levels.
+            free = np.sort(variances)[: len(n) - rank]
+            if free.any() and residual <= min(total / 8, 0.3 * free.sum()):
+                chance = len(designs) * _chance_of_so_little(residual, free)
+                if chance < 1e-4 and (best is None or chance < best.chance):
+                    share = f"{residual / free.sum():.1%}"
+                    best = _Evidence(
+                        chance, f"{len(n):,} means scatter about it {share} as much as by chance."
+                    )
         return best
 
     def _never_across(self, values: Floats, variances: Floats) -> _Evidence | None:
@@ -198,7 +199,13 @@ class _Means:
         )
 
 
-def _balanced_effects(sample: Sample, known: Mask, means: _Means, levels: Column) -> Floats:
+def _chance_of_so_little(squares: float, variances: Floats) -> float:
+    """Chernoff's bound on the chance that normal errors have so small a sum of squares."""
+    rates = np.geomspace(0.1, 1e12, 60) / variances.max()
+    return float(np.exp(min(t * squares - np.log1p(2 * t * variances).sum() / 2 for t in rates)))
+
+
+def _balanced_effects(sample: Sample, known: Mask, means: _Means, levels: Feature) -> Floats:
     """The differences within a level that are no luck, and so do not move its mean.
 
     In a panel, each day holds the same shops, whose differences cancel.
@@ -214,7 +221,7 @@ def _balanced_effects(sample: Sample, known: Mask, means: _Means, levels: Column
     return effects * (uneven < effects.var() / 3)
 
 
-def _keeps_the_mean(sample: Sample, column: Column) -> _Evidence | None:
+def _keeps_the_mean(sample: Sample, column: Feature) -> _Evidence | None:
     """Level means, with or without the own row, average to exactly the mean label.
 
     Rows that are alone in their level get the prior or a gap, which breaks that, so they go.

@@ -1,17 +1,16 @@
 """What the check reports."""
 
 from dataclasses import asdict, dataclass
-from enum import StrEnum
 from typing import Any, Literal
 
-from leakbench.leaks.verdict import Verdict, wrapped
+from leakbench.leaks.verdict import Judgement, Word, wrapped
 
 Severity = Literal["leak", "caution"]
 MIN_ROWS = 100
 _MOST_SHOWN = 20
 
 
-class Kind(StrEnum):
+class Pattern(Word):
     ENCODING = "target_encoding"
     COPY = "target_copy"
     GAPS = "missing_cells"
@@ -23,22 +22,25 @@ class Kind(StrEnum):
 _NOT_THERE_LATER = "A validation score is far too high, if new rows do not have this column yet."
 _RECOGNISED = "A model recognises {} that it has trained on, so a validation score is too high."
 _CONSEQUENCES = {
-    Kind.ENCODING: (
+    Pattern.ENCODING: (
         "Validation rows have their own labels in this column, so their score is too high, and "
         "the more so the fewer rows a level has.",
         "Drop it. Encode its source after the split, as leakbench.TargetEncoder does.",
     ),
-    Kind.COPY: (_NOT_THERE_LATER, "Drop it, unless it is known when a prediction is needed."),
-    Kind.GAPS: (_NOT_THERE_LATER, "Drop it, unless it is filled in before the outcome is known."),
-    Kind.COPIED_ROWS: (
+    Pattern.COPY: (_NOT_THERE_LATER, "Drop it, unless it is known when a prediction is needed."),
+    Pattern.GAPS: (
+        _NOT_THERE_LATER,
+        "Drop it, unless it is filled in before the outcome is known.",
+    ),
+    Pattern.COPIED_ROWS: (
         _RECOGNISED.format("rows"),
         "Remove the copies, or keep them on one side of a split. Oversample only after it.",
     ),
-    Kind.SHARED_LABEL: (
+    Pattern.SHARED_LABEL: (
         _RECOGNISED.format("ids"),
         "Keep each id on one side of a split, unless new rows will have these very ids.",
     ),
-    Kind.ORDER: (
+    Pattern.ORDER: (
         "A row number, or an encoder that takes the rows as they come, tells the label. A split "
         "that does not shuffle gives a score that says little.",
         "If the order is time, split by time. Otherwise shuffle, and drop any row number.",
@@ -47,8 +49,8 @@ _CONSEQUENCES = {
 
 
 @dataclass(frozen=True)
-class Finding:
-    kind: Kind
+class TableFinding:
+    kind: Pattern
     severity: Severity
     column: str
     """For what concerns whole rows, the target."""
@@ -57,19 +59,21 @@ class Finding:
     remedy: str
 
     @classmethod
-    def of(cls, kind: Kind, is_certain: bool, column: str, evidence: str) -> "Finding":
+    def of(cls, kind: Pattern, is_certain: bool, column: str, evidence: str) -> "TableFinding":
         return cls(
             kind, "leak" if is_certain else "caution", column, evidence, *_CONSEQUENCES[kind]
         )
 
     @property
     def subject(self) -> str:
-        return "the rows" if self.kind in (Kind.COPIED_ROWS, Kind.ORDER) else repr(self.column)
+        return (
+            "the rows" if self.kind in (Pattern.COPIED_ROWS, Pattern.ORDER) else repr(self.column)
+        )
 
 
 @dataclass(frozen=True, repr=False)
-class Report:
-    findings: list[Finding]
+class TableReport:
+    findings: list[TableFinding]
     rows: int
     notes: list[str]
 
@@ -78,9 +82,11 @@ class Report:
         return any(finding.severity == "leak" for finding in self.findings)
 
     @property
-    def verdict(self) -> Verdict:
+    def verdict(self) -> Judgement:
         is_open = self.findings or self.rows < MIN_ROWS
-        return Verdict.LEAK if self.leaks else Verdict.INCONCLUSIVE if is_open else Verdict.CLEAN
+        return (
+            Judgement.LEAK if self.leaks else Judgement.INCONCLUSIVE if is_open else Judgement.CLEAN
+        )
 
     def to_dict(self) -> dict[str, Any]:
         return {"verdict": self.verdict, **asdict(self)}
@@ -98,9 +104,9 @@ class Report:
     def __repr__(self) -> str:
         doubt = "the table alone cannot settle the cautions below"
         headline = {
-            Verdict.LEAK: "LEAK",
-            Verdict.CLEAN: f"Clean: {self.rows:,} rows show none of the leaks looked for.",
-            Verdict.INCONCLUSIVE: "Inconclusive: "
+            Judgement.LEAK: "LEAK",
+            Judgement.CLEAN: f"Clean: {self.rows:,} rows show none of the leaks looked for.",
+            Judgement.INCONCLUSIVE: "Inconclusive: "
             + (
                 f"{doubt}." if self.rows >= MIN_ROWS else f"a check needs {MIN_ROWS} labelled rows."
             ),

@@ -6,15 +6,15 @@ import numpy as np
 
 from leakbench._utils.arrays import Floats, Ints
 from leakbench.encoders import Levels
-from leakbench.leaks.check.findings import Finding, Kind
-from leakbench.leaks.check.sample import Column, Sample, ranks_of
+from leakbench.leaks.check.findings import Pattern, TableFinding
+from leakbench.leaks.check.sample import Feature, Sample, ranks_of
 
 _PERFECT, _SUSPECT = 0.999, 0.97
 _ENOUGH = 20  # rows that a pattern must hold for, on its rarer side
 _ROWS_OF_A_FIT, _COLUMNS_OF_A_FIT = 5_000, 400
 
 
-def by_order(sample: Sample) -> Iterator[Finding]:
+def by_order(sample: Sample) -> Iterator[TableFinding]:
     labels = Levels.ranked(sample.y).codes
     for column in sample.columns:
         known = ~column.is_gap
@@ -30,10 +30,10 @@ def by_order(sample: Sample) -> Iterator[Finding]:
             figure = f"AUC {(1 + abs(agreement)) / 2:.4f}" if sample.task == "binary" else ""
             figure = figure or f"rank correlation {agreement:.4f}, allowing for ties"
             evidence = f"It alone puts the rows in the order of the target ({figure})."
-            yield Finding.of(Kind.COPY, is_certain, column.name, evidence)
+            yield TableFinding.of(Pattern.COPY, is_certain, column.name, evidence)
 
 
-def by_gaps(sample: Sample) -> Iterator[Finding]:
+def by_gaps(sample: Sample) -> Iterator[TableFinding]:
     labels = Levels.ranked(sample.y).codes
     for column in sample.columns:
         gaps = column.is_gap
@@ -46,7 +46,7 @@ def by_gaps(sample: Sample) -> Iterator[Finding]:
             if strength >= _SUSPECT:
                 side = "highest" if agreement > 0 else "lowest"
                 evidence = f"Its {gaps.sum():,} empty cells lie in the rows with the {side} labels."
-                yield Finding.of(Kind.GAPS, strength >= _PERFECT, column.name, evidence)
+                yield TableFinding.of(Pattern.GAPS, strength >= _PERFECT, column.name, evidence)
             continue
         likeness = {
             name: np.corrcoef(gaps, r)[0, 1] for name, r in sample.responses.items() if np.ptp(r)
@@ -62,10 +62,10 @@ def by_gaps(sample: Sample) -> Iterator[Finding]:
                 f"{gaps[~inside].mean():.1%} of the others."
             )
             is_certain = strength >= 0.95 or (is_one_sided and strength >= 0.5)
-            yield Finding.of(Kind.GAPS, is_certain, column.name, evidence)
+            yield TableFinding.of(Pattern.GAPS, is_certain, column.name, evidence)
 
 
-def by_sum(sample: Sample, columns: list[Column]) -> Iterator[Finding]:
+def by_sum(sample: Sample, columns: list[Feature]) -> Iterator[TableFinding]:
     """A weighted sum, or a product, which is a sum of logarithms."""
     rows = sample.originals[:_ROWS_OF_A_FIT]
     table = {c.name: c.distinct[c.codes[rows]] for c in columns if c.distinct is not None}
@@ -86,7 +86,7 @@ def by_sum(sample: Sample, columns: list[Column]) -> Iterator[Finding]:
                     f"The target is a {'' if is_plain else 'weighted '}{form} of "
                     f"{', '.join(map(repr, list(weights)[:20]))} (R2 {1 - unexplained:.6f})."
                 )
-                yield Finding.of(Kind.COPY, is_plain or unexplained < 1e-6, name, evidence)
+                yield TableFinding.of(Pattern.COPY, is_plain or unexplained < 1e-6, name, evidence)
             return
 
 

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.special import pdtr, pdtrc
 
 from leakbench._utils.arrays import Floats, Ints, Mask, ratio
-from leakbench.leaks.check.findings import Finding, Kind
-from leakbench.leaks.check.sample import Column, Pairs, Sample, pairs_within, ranks_of
+from leakbench.leaks.check.findings import Pattern, TableFinding
+from leakbench.leaks.check.sample import Feature, Pairs, Sample, pairs_within, ranks_of
 
 _CHANCE = 1e-6
 _MATTERS = 0.01  # of the rows
@@ -17,7 +17,7 @@ _FEWEST_IDS, _LARGEST_ID = 30, 0.05
 _FOLDS, _BINS = 5, 32
 
 
-def copied_rows(sample: Sample, second: Mask | None) -> Iterator[Finding]:
+def copied_rows(sample: Sample, second: Mask | None) -> Iterator[TableFinding]:
     """`second` marks the rows of a second file. Then only twins across the two count.
 
     Where few columns allow few rows, rows must repeat. Copies differ from such repeats in two
@@ -53,10 +53,12 @@ def copied_rows(sample: Sample, second: Mask | None) -> Iterator[Finding]:
         f"rarest, {differ:,} have another label, where about {usual:,.0f} would."
     )
     is_certain = bool(is_significant and differ <= usual / 4)
-    yield Finding.of(Kind.COPIED_ROWS, is_certain, sample.target, evidence)
+    yield TableFinding.of(Pattern.COPIED_ROWS, is_certain, sample.target, evidence)
 
 
-def shared_labels(sample: Sample, columns: list[Column], second: Mask | None) -> Iterator[Finding]:
+def shared_labels(
+    sample: Sample, columns: list[Feature], second: Mask | None
+) -> Iterator[TableFinding]:
     """Copies are left out, as they would make every fine column look like an id."""
     rows = sample.originals if sample.originals.size > len(sample) / 20 else np.arange(len(sample))
     _, counts = np.unique(sample.y[rows], return_counts=True)
@@ -86,17 +88,17 @@ def shared_labels(sample: Sample, columns: list[Column], second: Mask | None) ->
             if shared < _MATTERS * second.sum():
                 continue
             evidence += f" {shared:,} rows of the second file have a value of the first."
-        kind = Kind.SHARED_LABEL if are_ids else Kind.COPY
-        yield Finding.of(kind, bool(differ <= _SHARED * expected), column.name, evidence)
+        kind = Pattern.SHARED_LABEL if are_ids else Pattern.COPY
+        yield TableFinding.of(kind, bool(differ <= _SHARED * expected), column.name, evidence)
 
 
-def across_without_labels(first: Sample, both: Sample, second: Mask) -> Iterator[Finding]:
+def across_without_labels(first: Sample, both: Sample, second: Mask) -> Iterator[TableFinding]:
     """What lies on both sides, where only the labels of `first` are known."""
     columns = {column.name: column for column in both.columns}
     for found in shared_labels(first, first.columns, None):
         column = columns[found.column]
         shared = len(_across(np.where(column.is_gap, -1, column.codes), second).first)
-        if found.kind == Kind.SHARED_LABEL and shared >= _MATTERS * second.sum():
+        if found.kind == Pattern.SHARED_LABEL and shared >= _MATTERS * second.sum():
             more = f" {shared:,} rows of the second file have a value of the first."
             yield replace(found, evidence=found.evidence + more)
     # The first file shows how often rows repeat by nature.
@@ -110,7 +112,7 @@ def across_without_labels(first: Sample, both: Sample, second: Mask) -> Iterator
             f"{shared:,} rows of the second file ({shared / second.sum():.1%}) equal one of the "
             f"first, in which {natural:.1%} of the rows have a twin."
         )
-        yield Finding.of(Kind.COPIED_ROWS, True, first.target, evidence)
+        yield TableFinding.of(Pattern.COPIED_ROWS, True, first.target, evidence)
 
 
 def _across(codes: Ints, second: Mask | None) -> Pairs:

@@ -28,7 +28,7 @@ class Pairs(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Column:
+class Feature:
     name: str
     codes: Ints
     """In the order of the numbers, if it has any. All gaps share one code."""
@@ -98,17 +98,17 @@ def _features(data: Dataset) -> list[Array]:
     return [*data.numeric.values(), *(column.codes for column in data.categorical.values())]
 
 
-def _numeric(name: str, values: Floats) -> Column:
+def _numeric(name: str, values: Floats) -> Feature:
     distinct, codes = np.unique(values, return_inverse=True)
-    return Column(name, codes, distinct, np.isnan(values), is_category=False)
+    return Feature(name, codes, distinct, np.isnan(values), is_category=False)
 
 
-def _categorical(name: str, column: Category) -> Column:
+def _categorical(name: str, column: Category) -> Feature:
     names = pd.Series(column.level_names(), dtype=object)
     is_gap = names.isin([MISSING, "?", "NA", "N/A", "nan", "NaN", "NULL"]).to_numpy()
     if not matches(names[~is_gap], r"-?\d{1,15}(?:\.\d+)?").all():
-        return Column(name, column.codes, None, is_gap[column.codes], is_category=True)
+        return Feature(name, column.codes, None, is_gap[column.codes], is_category=True)
     numbers = pd.to_numeric(names.mask(is_gap)).to_numpy(float)
     order = np.argsort(numbers)
     codes = np.argsort(order)[column.codes]
-    return Column(name, codes, numbers[order], is_gap[column.codes], is_category=True)
+    return Feature(name, codes, numbers[order], is_gap[column.codes], is_category=True)
