@@ -7,7 +7,7 @@ from joblib import Parallel, delayed
 import leakbench
 from leakbench.results.cells import csv_text
 from leakbench.results.folder import write_files
-from scripts.subjects import SORTED, SUBJECTS
+from scripts.subjects.encoders import SORTED, SUBJECTS
 
 SEEDS = range(20)
 

@@ -8,7 +8,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 from leakbench import TargetEncoder, UsageError, assert_no_leak, audit
 from scripts import subjects
-from scripts.subjects import OWN, SORTED, SUBJECTS, TREE, VALIDATION
+from scripts.subjects.encoders import OWN, SORTED, SUBJECTS, TREE, VALIDATION
 
 
 def rows(task="binary", size=3000, levels=150):
@@ -143,7 +143,7 @@ def test_a_subject_that_cannot_be_probed_is_never_called_clean(subject, message)
     ],
 )
 def test_the_command_finds_its_subject(cli, write, subject, status):
-    write("code/beside.py", "from scripts.subjects import group_means")
+    write("code/beside.py", "from scripts.subjects.encoders import group_means")
     write("code/mine.py", "from beside import group_means as encode\nprint('chatter')")
     done = cli("audit", subject, "--json")
     assert done.status == status

@@ -1,0 +1,1 @@
+"""Code whose right verdict is known, on which the audit is measured."""
