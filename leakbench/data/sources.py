@@ -109,7 +109,9 @@ class Frame(Source):
     def cells(self) -> Cells:
         try:
             is_pandas = isinstance(self.frame, pd.DataFrame)
-            return typed_cells(self.frame if is_pandas else nw.from_native(self.frame).to_arrow())
+            return typed_cells(
+                self.frame if is_pandas else nw.from_native(self.frame, eager_only=True).to_arrow()
+            )
         except (TypeError, ValueError, NotImplementedError) as error:
             raise UsageError(f"The data cannot be read as a table: {error}") from error
 

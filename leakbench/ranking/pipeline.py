@@ -12,7 +12,7 @@ from leakbench.data.dataset import Dataset
 from leakbench.encoders import Recipe
 from leakbench.ranking.code import Code, Speller
 from leakbench.trial import Setting, models
-from leakbench.trial.component import Call
+from leakbench.trial.component import Call, Component
 from leakbench.trial.features import Constant, Drop, Native
 from leakbench.trial.trial import as_the_encoder_sees
 
@@ -22,10 +22,12 @@ def can_be_written(setting: Setting) -> bool:
     return not (setting.model.is_builtin or setting.model.shipped or setting.encoder.shipped)
 
 
-def pipeline_code(setting: Setting, data: Dataset, seed: int, folders: list[str]) -> str:
+def pipeline_code(
+    setting: Setting, data: Dataset, seed: int, metric: str, folders: list[str]
+) -> str:
     """`folders` are those in which the user's own modules are looked for."""
     path = f"sys.path += {folders!r}  # for your own modules\n\n" if folders else ""
-    return _OPENING + path + _Program(setting, data, seed).text()
+    return _OPENING + path + _Program(setting, data, seed).text(metric)
 
 
 class _Program(Speller):
@@ -39,7 +41,7 @@ class _Program(Speller):
         has_no_feature = self._encoder.calls(Constant, *[Drop] * (not data.numeric))
         self._is_prior = has_no_feature or np.ptp(data.y[self._train]) == 0
 
-    def text(self) -> str:
+    def text(self, metric: str) -> str:
         body = [
             self._reading(),
             "X, y = table.X, table.y"
@@ -58,7 +60,7 @@ class _Program(Speller):
             "if arguments:",
             f"    {self.name('leakbench.Predictor')}(pipeline, table).main(arguments)",
             "else:",
-            *(f"    {line}" for line in self._score()),
+            *(f"    {line}" for line in [*self._score(), *self._ranked_by(metric)]),
         ]
         return "\n".join([*self.import_lines(), "", *body, ""])
 
@@ -152,6 +154,22 @@ class _Program(Speller):
             rows += f", model__cat_features=list(range({first}, {first + count}))" * self._is_native
             rows += ", model__verbose=False"
         return [f"pipeline.fit({rows})"]
+
+    def _ranked_by(self, name: str) -> list[str]:
+        if name in ("logloss", "rmse"):
+            return []
+        usual = Component(name, f"leakbench.trial.metrics.{name}", {})
+        metric = next((m for m in self._setting.metrics if m.name == name), usual)
+        prediction = "pipeline.predict(X.iloc[valid])"
+        if self._data.classes and metric.traits.takes != "classes":
+            prediction = f"{self.name('numpy.asarray')}(chances)" + "[:, 1]" * (
+                self._data.task == "binary"
+            )
+        call = metric.call(self._seed, Code("y.iloc[valid].to_numpy()"), Code(prediction))
+        return [
+            *f"score = {self.spelled(call)}".splitlines(),
+            f"print({f'validation {name}:'!r}, score)",
+        ]
 
     def _score(self) -> list[str]:
         if self._data.task == "regression":

@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,8 @@ from leakbench.data.reading.table import Table, TableLayout
 from leakbench.data.sources import read_table
 from leakbench.results.cells import csv_text
 
+_ROWS_TO_JUDGE = 20
+
 
 class Predictor:
     """`pipeline` was fitted on `table.X` and `table.y`. joblib and pickle can store the result."""
@@ -25,7 +28,10 @@ class Predictor:
 
     def predict(self, data: Any, **reading: Any) -> pd.DataFrame:
         """For each row of a file or a DataFrame: `prediction`, and each class's probability."""
-        X, classes = read_table(data, like=self.layout, **reading).X, self.layout.classes
+        new, classes = read_table(data, like=self.layout, **reading), self.layout.classes
+        X = new.X
+        for note in new.notes if len(X) >= _ROWS_TO_JUDGE else ():
+            warnings.warn(note, stacklevel=2)
         index = data.index if isinstance(data, pd.DataFrame) else None
         if not classes:
             return pd.DataFrame({"prediction": np.ravel(self.pipeline.predict(X))}, index)

@@ -55,7 +55,9 @@ def run_ranking(study: Study, command: Sequence[str], progress: Progress) -> Res
     files = {"ranking.csv": ranking.sheet().csv()}
     if winner is not None and can_be_written((best := entries[winner]).setting):
         folders = sweep.plugins.folders_for(best.setting.parts.values())
-        files["pipeline.py"] = pipeline_code(best.setting, data, best.seeds[0], folders)
+        files["pipeline.py"] = pipeline_code(
+            best.setting, data, best.seeds[0], study.metric, folders
+        )
     found = [
         f"{f.severity.capitalize()} in {f.subject}: {f.evidence}" for f in study.check.findings
     ]

@@ -173,6 +173,9 @@ def test_the_metric_decides_the_order(rank):
     assert list(ranking.encoder) == ["auto", "drop", "constant"]
     assert ranking.valid_average_precision.is_monotonic_decreasing
     assert (ranking.difference[1:] < 0).all()
+    assert pasted_score(done) == pytest.approx(
+        pd.read_csv("out/runs.csv").valid_average_precision[0]
+    )
     assert "rmse" in rank("--metric", "rmse").err
     assert done.status == 0
 

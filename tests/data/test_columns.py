@@ -3,6 +3,7 @@
 from decimal import Decimal
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 
@@ -48,7 +49,9 @@ def test_numbers_are_read_with_any_sign_and_unit(form):
     assert list(column(form.format(v) for v in values)) == list(-values)
 
 
-@pytest.mark.parametrize(("odd", "value"), [("05", 5), ("unknown", np.nan), ("1e2", 100)])
+@pytest.mark.parametrize(
+    ("odd", "value"), [("05", 5), ("unknown", np.nan), ("1e2", 100), (">90", 90)]
+)
 def test_one_cell_does_not_decide_a_column(odd, value):
     numbers = np.random.default_rng(0).normal(40, 8, 200).round()
     np.testing.assert_array_equal(column([odd, *map(int, numbers)]), [value, *numbers])
@@ -118,6 +121,15 @@ def test_a_typed_source_keeps_its_types():
         assert len(table.classes) == 15
 
 
+def test_a_workbooks_percentages_are_read_on_the_first_tables_scale():
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["A2"] = "v", 0.07
+    book.active["A2"].number_format = "0%"
+    book.save("later.xlsx")
+    first = read_table(saved(["7%", "12%"] * 3), "y")
+    assert list(read_table("later.xlsx", like=first).X.v) == [7]
+
+
 @pytest.fixture
 def first():
     frame = pd.DataFrame(
@@ -150,6 +162,7 @@ def test_a_single_row_is_read_like_the_first_table(first):
     pd.testing.assert_frame_equal(table.X, first.X[1:2].reset_index(drop=True))
     assert table.X.day_weekday[0] == pd.Timestamp("2024-02-01").dayofweek
     assert table.y is None
+    assert list(later(first, paid=1).X.paid) == ["True"]
     assert list(later(first, y="YES").y) == [1]
 
 
@@ -161,6 +174,7 @@ def test_a_single_row_is_read_like_the_first_table(first):
         {"day": "17"},
         {"zip": "1067"},
         {"paid": None},
+        {"paid": "FALSCH"},
         {"zip": None},
     ],
 )

@@ -76,6 +76,7 @@ def german(frame):
         german,
         zipped_on_a_mac,
         parts,
+        lambda f: saved(f.to_csv(index_label=False)),
         lambda f: saved(f.to_json(orient="records", lines=True, date_format="iso")),
         lambda f: saved(f.to_csv(index=False), "utf-16-le"),
         lambda f: saved(f.to_csv(index=False).replace("\n", ",\n").replace(",\n", "\n", 1)),

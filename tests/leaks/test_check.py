@@ -73,6 +73,34 @@ def test_a_trend_in_a_panel_is_no_encoding():
     assert leakbench.check(table.sample(frac=1, random_state=0), target="y").verdict == "clean"
 
 
+def test_one_winner_in_each_race_is_no_encoding():
+    random, race = np.random.default_rng(0), np.arange(1000) // 5
+    won = random.permuted(np.tile([1, 0, 0, 0, 0], (200, 1)), axis=1).ravel()
+    table = pd.DataFrame({"length": random.random(200)[race], "x": random.random(1000), "y": won})
+    assert leakbench.check(table, target="y").verdict == "clean"
+
+
+def test_a_series_that_moves_slowly_is_only_a_caution():
+    table = honest("regression").assign(y=np.sin(np.arange(4000) / 200))
+    assert leakbench.check(table, target="y").verdict == "inconclusive"
+
+
+@pytest.mark.parametrize(
+    ("make", "verdict"),
+    [
+        (lambda t: t.y.where(t.index % 10 > 0, 0), "leak"),
+        (lambda t: t.y.where(t.index % 3 == 0), "leak"),
+        (lambda t: pd.qcut(t.y, 4, labels=list("qwer")), "leak"),
+        (lambda t: t.groupby("shop").y.transform("mean").rank(method="dense"), "leak"),
+        (lambda t: t.groupby(t.index // 5).y.transform("median"), "inconclusive"),
+    ],
+)
+def test_other_functions_of_the_target_are_pointed_out(make, verdict):
+    report = leakbench.check(honest("regression").assign(made=make), target="y")
+    assert (report.verdict, report.findings[0].column) == (verdict, "made")
+    assert report.findings[0].kind in ("target_copy", "target_encoding")
+
+
 def test_what_the_table_cannot_settle_is_a_caution():
     table = honest("regression")
     table["appraisal"] = table.y + np.random.default_rng(1).normal(0, 0.3, len(table))

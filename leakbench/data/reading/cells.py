@@ -31,6 +31,8 @@ class Cells:
     """The target that the source names."""
     categories: tuple[str, ...] = ()
     """The columns that the source declares to be categories."""
+    percentages: tuple[str, ...] = ()
+    """Those whose 0.12 is shown as 12%."""
     quantities: tuple[str, ...] = ()
     """The columns that the source declares to be no ids."""
 

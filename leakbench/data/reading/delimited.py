@@ -67,7 +67,9 @@ def _as_wide_as_its_rows(header: list[str], rows: list[list[str]]) -> list[str]:
     width = max(widths, key=widths.__getitem__, default=len(header))
     shared = min(width, len(header))
     if any(cell.strip() for row in (header, *rows) for cell in row[shared:]):
-        return header
+        # R leaves the column of row names out of the header.
+        has_row_names = widths == {len(header) + 1: len({row[0] for row in rows if any(row)})}
+        return [""] * (has_row_names and len(rows) > 2) + header
     return (header + [""] * width)[:width]
 
 

@@ -17,7 +17,7 @@ from leakbench.data.reading.numbers import (
     to_floats,
     without_unit,
 )
-from leakbench.data.reading.rules import Rule, decimal_mark
+from leakbench.data.reading.rules import Rule, bare_numbers, decimal_mark
 
 _MOSTLY = 0.9
 _FEW = 0.05  # of the rows, which may be slips
@@ -40,7 +40,9 @@ class Guesser:
         values = rule.numbers(column)
         if not len(values := values[~np.isnan(values)]):
             return rule
-        if names.is_date(name) and not rule.unit and (count := dates.count_of(values)):
+        # A response_time of 40,000 is no day of Excel's, but one of 1.7e9 is a moment.
+        may_be_date = names.is_date(name) or (names.is_moment(name) and values.min() > 1e8)
+        if may_be_date and not rule.unit and (count := dates.count_of(values)):
             return replace(rule, kind="dates", style=dates.DateStyle(counted_in=count))
         if is_quantity or rule.unit or (values % 1).any():
             return rule
@@ -60,6 +62,9 @@ class Guesser:
         unit = shared_unit(column.plain[has_digit])
         texts = without_unit(column.plain, unit)
         numeric = is_number(texts, ".") | is_number(texts, ",")
+        if numeric.sum() >= 10:  # among fewer, <5 and >5 are classes
+            texts = bare_numbers(column.plain, unit)
+            numeric = is_number(texts, ".") | is_number(texts, ",")
         if is_quantity and column.share(numeric) < 0.5 and self._as_dates(column):
             return None
         if not is_quantity and not _are_quantities(column, texts, numeric, unit):
@@ -107,9 +112,8 @@ def _are_quantities(column: Texts, texts: pd.Series, numeric: Mask, unit: str) -
 def _has_other_codes(column: Texts, numeric: Mask) -> bool:
     """V45 and E888 among 250 and 428. One word, such as "unknown", is a gap."""
     others = column.plain[column.is_given & ~numeric]
-    is_bound = matches(others, r"[<>≤≥~].*")
     is_frequent = column.share(~numeric) > _FEW / 5 and matches(others, r".*\d.*").any()
-    return bool((~is_bound).sum() > 2 or (is_frequent and not is_bound.all()))
+    return bool(len(others) > 2 or is_frequent)
 
 
 def _are_spelled_as_codes(column: Texts) -> bool:

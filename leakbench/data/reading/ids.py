@@ -6,11 +6,15 @@ from leakbench._utils.arrays import Floats, Ints
 
 
 def look_like_ids(values: Floats) -> bool:
-    """`values` are whole. Trees tell fewer than ten values apart in any case."""
+    """`values` are whole. Trees tell fewer than twenty values apart in any case."""
     distinct, counts = np.unique(values, return_counts=True)
-    if not 10 <= len(distinct) <= 0.7 * len(values) or distinct[0] < 0:
+    if not 20 <= len(distinct) <= 0.7 * len(values) or distinct[0] < 0:
         return False
-    return _cover_their_range(distinct, counts) or _were_issued_in_runs(distinct, counts)
+    are_rounded = (distinct % 5 == 0).mean() > 0.9
+    repeat_often = len(distinct) <= 0.4 * len(values) and not are_rounded
+    return (repeat_often and _cover_their_range(distinct, counts)) or _were_issued_in_runs(
+        distinct, counts
+    )
 
 
 def _cover_their_range(distinct: Floats, counts: Ints) -> bool:

@@ -4,14 +4,14 @@ import re
 
 _ID = re.compile(
     r"(^| )(ids?|uid|sku|key|no|nr|rownames|(?<!of )code|[a-z]{4,}(?<!pa)(?<!val)id)$"
-    r"|(^| )(?<!week )(?<!day )number$|(^| )(zip|zipcode|postcode)( |$)|^id "
+    r"|(^| )(?<!week )(?<!day )(?<!size )number$|(^| )(zip|zipcode|postcode)( |$)|^id "
 )
 _ID_ENDINGS = ("番号", "コード", "编号", "代码")
 _THINGS = {"account", "customer", "item", "merchant", "product", "seller", "shop", "store", "user"}
 _QUANTITIES = set(
     "age amount area balance cost count days distance duration height hours income length "  # noqa: SIM905
-    "minutes months n num pct percent price qty quantity rate rating salary score seconds size "
-    "speed temp temperature time total weight width year years".split()
+    "mass minutes months n num pct percent population price qty quantity rate rating salary "
+    "score seconds size speed temp temperature time total weight width year years".split()
 )
 _BIRTHS = {"birth", "birthdate", "birthday", "born", "dob", "geburtsdatum"}
 _DATES = {"date", "datetime", "timestamp", "datum", "fecha", "ts", *_BIRTHS}
@@ -32,9 +32,13 @@ def is_quantity(name: str) -> bool:
 
 def is_date(name: str) -> bool:
     words = _words(name)
-    ends_like_one = bool(re.search(r"( at| on|(?<!up)date|datum|day|time)$", " ".join(words)))
+    ends_like_one = bool(re.search(r"( at| on|(?<!up)date|datum|^day)$", " ".join(words)))
     is_measure = not (_QUANTITIES - {"time"}).isdisjoint(words) or "to" in words or "per" in words
-    return not is_measure and (ends_like_one or not _DATES.isdisjoint(words) or "日" in name)
+    return not is_measure and (ends_like_one or not _DATES.isdisjoint(words) or "日付" in name)
+
+
+def is_moment(name: str) -> bool:
+    return name.lower().endswith("time")
 
 
 def is_birth(name: str) -> bool:

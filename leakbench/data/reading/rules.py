@@ -9,10 +9,13 @@ import pandas as pd
 
 from leakbench._utils.arrays import Array, Floats
 from leakbench._utils.errors import UsageError
-from leakbench.data.frames import named_levels
+from leakbench.data.frames import MISSING, named_levels
 from leakbench.data.reading import dates
 from leakbench.data.reading.columns import Column, Numbers, Texts
 from leakbench.data.reading.numbers import MARKS, Mark, is_number, matches, to_floats, without_unit
+
+_FLAGS = dict.fromkeys(["true", "t", "yes", "y", "1"], True)
+_FLAGS |= dict.fromkeys(["false", "f", "no", "n", "0"], False)
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,7 @@ class Rule:
             texts = column.plain[found]
             values[found] = dates.to_days(texts, dates.style_of(texts, self.style))
         if self.kind == "numbers" or self.style.counted_in:
-            texts = without_unit(column.plain, self.unit)
+            texts = bare_numbers(column.plain, self.unit)
             mark = self.mark or decimal_mark(texts[column.is_given], None) or "."
             found = column.is_given & is_number(texts, mark)
             values[found] = to_floats(texts[found], mark)
@@ -77,26 +80,33 @@ class Rule:
         return column.codes, names
 
     def _as_known(self, column: Column, names: pd.Series) -> pd.Series:
-        """Another program may spell True as TRUE. One that has lost the zeros of 007 is refused."""
+        """Another program may spell True as 1. One that has changed a code's zeros is refused."""
         known = pd.Series(self.levels)
-        is_new = ~names.isin(known) & (names != "")
-        flags = {level.lower(): level for level in known[matches(known, "(?i)true|false")]}
-        names = names.mask(is_new, names[is_new].map(lambda name: flags.get(name.lower(), name)))
-        numeric = known[is_number(known, ".")]
-        new = names[is_new & is_number(names, ".")]
+        known, is_new = known[known != MISSING], ~names.isin(known) & (names != "")
+        flags = {_FLAGS.get(level.lower()): level for level in known}
+        if len(flags) == len(known) == 2 and None not in flags:
+            if len(odd := names[is_new & ~names.str.lower().isin(_FLAGS)]):
+                raise self._changed(column, repr(odd.iloc[0]))
+            return names.mask(is_new, names.str.lower().map(_FLAGS).map(flags))
+        numeric, new = known[is_number(known, ".")], names[is_new & is_number(names, ".")]
         lost = new[np.isin(to_floats(new, "."), to_floats(numeric, "."))]
-        if isinstance(column, Numbers):
-            lost = lost if len(numeric) * 2 >= len(known) - 1 else new
-        elif self.kind == "ids" or not matches(numeric, r"0\d+").any():
-            lost = lost[:0]
+        if isinstance(column, Numbers) and len(numeric) * 2 < len(known):
+            lost = new
         if len(lost):
-            raise self._changed(column, f"the number {lost.iloc[0]}")
+            raise self._changed(column, f"{lost.iloc[0]}, in another spelling")
         return names
 
     def _changed(self, column: Column, found: str) -> UsageError:
         held: str = "codes or names" if self.is_categorical else self.kind
         held += f" in {self.unit}" * bool(self.unit) + " with a decimal comma" * (self.mark == ",")
         return UsageError(f"The column {column.name!r} held {held}, but here it holds {found}.")
+
+
+def bare_numbers(texts: pd.Series, unit: str) -> pd.Series:
+    """A measurement such as <0.1 counts as its bound."""
+    if matches(texts, "[<>≤≥~].*").any():
+        texts = texts.str.replace("^[<>≤≥~]=? ?", "", regex=True)
+    return without_unit(texts, unit)
 
 
 def decimal_mark(texts: pd.Series, usual: Mark | None) -> Mark | None:

@@ -88,7 +88,7 @@ def read_like(cells: Cells, layout: TableLayout, options: ReadOptions) -> Table:
             missing.append(repr(name))
     if missing:
         raise NoSuchColumn(f"There is no column {', '.join(missing[:20])}, as in the first table.")
-    read = {}
+    read, notes = dict[str, Any](), []
     for name, rule in layout.rules.items():
         values, is_typed = cells.columns[spellings[name]], spellings[name] not in cells.untyped
         style = (
@@ -96,12 +96,20 @@ def read_like(cells: Cells, layout: TableLayout, options: ReadOptions) -> Table:
         )
         rule = replace(rule, mark=options.decimal or rule.mark, style=style)
         read[name] = rule.read(column_of(name, values, is_typed, None))
+        if rule.unit == "%" and spellings[name] in cells.percentages:
+            read[name] = np.round(read[name] * 100, 10)
+        strange = (
+            read[name].codes >= len(rule.levels) if rule.is_categorical else np.isnan(read[name])
+        )
+        if strange.mean() > 0.5:
+            what = "a level that the first table lacks" if rule.is_categorical else "a gap"
+            notes.append(f"In {name}, {strange.sum():,} of {len(strange):,} rows have {what}.")
     X = {
         name: dates.calendar(np.asarray(read[source]))[part] if part else read[source]
         for name, (source, part) in layout.features.items()
     }
     y = _labels_like(cells, layout, Guesser(options.decimal, None))
-    return Table(pd.DataFrame(X, pd.RangeIndex(len(cells))), y, layout, [])
+    return Table(pd.DataFrame(X, pd.RangeIndex(len(cells))), y, layout, notes)
 
 
 def _labels_like(cells: Cells, layout: TableLayout, guesser: Guesser) -> pd.Series | None:

@@ -26,21 +26,23 @@ def read_workbook(path: Path, anchor: str, sheet: str | None) -> Cells:
         if sheet is not None and str(sheet) not in sheets:
             raise UsageError(f"It has no sheet {sheet!r}. {suggest(sheet, sheets)}")
         visible = [name for name in sheets if sheets[name].visible == SheetVisibleEnum.Visible]
-        widths = {
+        formats = {
             name: _survey(path, name) for name in (visible if sheet is None else [str(sheet)])
         }
-        loaded = {name: book.get_sheet_by_name(name) for name in widths}
+        loaded = {name: book.get_sheet_by_name(name) for name in formats}
         name, start = _table_sheet(loaded, anchor)
         rows = loaded[name].to_python(skip_empty_area=False)[start:]
     check_shape(len(rows), len(rows[0]))
     header = list(map(_spelled, rows[0]))
     body = [row for row in islice(rows, 1, None) if row != rows[0]]
+    shown = [formats[name].get(i, "") for i in range(len(header))]
     columns = [
-        _column([row[i] for row in body], widths[name].get(i, 0)) for i in range(len(header))
+        _column([row[i] for row in body], len(form) * (form != "%")) for i, form in enumerate(shown)
     ]
     found = named((name, values) for name, (values, _) in zip(header, columns, strict=True))
     untyped = (name.strip() for name, (_, mixed) in zip(header, columns, strict=True) if mixed)
-    return Cells(without_filler(found), frozenset(untyped))
+    percentages = (name.strip() for name, form in zip(header, shown, strict=True) if form == "%")
+    return Cells(without_filler(found), frozenset(untyped), percentages=tuple(percentages))
 
 
 def _measured(file: Any) -> Any:
@@ -91,8 +93,8 @@ def _spelled(cell: Any) -> str:
     return f"{cell:.0f}" if isinstance(cell, float) and cell % 1 == 0 else str(cell)
 
 
-def _survey(path: Path, sheet: str) -> dict[int, int]:
-    """The columns with a format such as 00000, and its width. The reader tells no formats.
+def _survey(path: Path, sheet: str) -> dict[int, str]:
+    """The columns that are shown as % or in a format such as 00000. The reader tells no formats.
 
     It also fills the whole rectangle of a sheet's cells, so one that is too large is refused here.
     """
@@ -101,14 +103,14 @@ def _survey(path: Path, sheet: str) -> dict[int, int]:
     with zipfile.ZipFile(path) as archive:
         if "xl/workbook.xml" not in archive.namelist():
             return {}
-        padded, widths, right, bottom = _padded_styles(archive), dict[int, int](), b"A", 1
+        telling, formats, right, bottom = _telling_styles(archive), dict[int, str](), b"A", 1
         with archive.open(_part_of(archive, sheet)) as part:
             rest = b""
             while block := part.read(1 << 22):
                 block, _, rest = (rest + block).rpartition(b"</row>")
                 if cells := _FILLED_CELL.findall(block):
                     styled = {(letters, style) for letters, _, style in cells}
-                    widths |= {_place(c): padded[style] for c, style in styled if style in padded}
+                    formats |= {_place(c): telling[s] for c, s in styled if s in telling}
                     right = max([right, *(letters for letters, _ in styled)], key=_place)
                     bottom = int(cells[-1][1])
     if (_place(right) + 1) * bottom > MAX_SHEET_CELLS:
@@ -116,7 +118,7 @@ def _survey(path: Path, sheet: str) -> dict[int, int]:
             f"The sheet {sheet!r} reaches to {right.decode()}{bottom}, which is over "
             f"{MAX_SHEET_CELLS:,} cells. Delete any stray cell, or save it as CSV."
         )
-    return widths
+    return formats
 
 
 def _place(letters: bytes) -> int:
@@ -131,12 +133,13 @@ def _part_of(archive: zipfile.ZipFile, sheet: str) -> str:
     return target[1:] if target.startswith("/") else f"xl/{target}"
 
 
-def _padded_styles(archive: zipfile.ZipFile) -> dict[bytes, int]:
+def _telling_styles(archive: zipfile.ZipFile) -> dict[bytes, str]:
     formats = _elements(archive, "xl/styles.xml", "{*}numFmts/*")
-    codes = {found["numFmtId"]: found["formatCode"] for found in formats}
+    codes = {found["numFmtId"]: found["formatCode"] for found in formats} | {"9": "%", "10": "%"}
     styles = _elements(archive, "xl/styles.xml", "{*}cellXfs/*")
     used = (codes.get(style.get("numFmtId", ""), "") for style in styles)
-    return {b"%d" % i: len(code) for i, code in enumerate(used) if re.fullmatch("00+", code)}
+    found = {b"%d" % i: re.search("^00+$|%$", code) for i, code in enumerate(used)}
+    return {style: match[0] for style, match in found.items() if match}
 
 
 def _elements(archive: zipfile.ZipFile, part: str, path: str) -> list[dict[str, str]]:

@@ -68,12 +68,17 @@ def _check_split(first: Table, second: Table) -> TableReport:
     is_second = is_second[both.order]
     within = [f for f in _of_columns(alone, None) if f.kind != Pattern.SHARED_LABEL]
     across = [*_of_columns(both, is_second), *repeats.copied_rows(both, is_second)]
+    across += repeats.more_twins_across(alone, both, is_second)
     return _report(len(data), within, across, _of_order(data, target))
 
 
 def _of_columns(sample: Sample, second: Mask | None) -> list[TableFinding]:
     """A column that one test has proved to leak is not put to the next."""
-    found = [*giveaways.by_order(sample), *giveaways.by_gaps(sample)]
+    found = [
+        *giveaways.by_order(sample),
+        *giveaways.by_equality(sample),
+        *giveaways.by_gaps(sample),
+    ]
 
     def rest() -> list[Feature]:
         settled = {finding.column for finding in found if finding.severity == "leak"}
@@ -86,10 +91,15 @@ def _of_columns(sample: Sample, second: Mask | None) -> list[TableFinding]:
 
 
 def _of_order(data: Dataset, target: str) -> Iterator[TableFinding]:
-    likeness = likeness_of_neighbours(data.y, data.task == "regression")
-    if likeness > 0.25 + 4 / np.sqrt(len(data)):
+    is_regression = data.task == "regression"
+    likeness = likeness_of_neighbours(data.y, is_regression)
+    if likeness > 0.5 + 2 / np.sqrt(len(data)) and data.time is None:
         evidence = f"Neighbouring rows differ in their label {1 - likeness:.1%} as much as others."
-        yield TableFinding.of(Pattern.ORDER, likeness >= 0.95, target, evidence)
+        # A series in time moves slowly too, but it goes up and down.
+        steps = np.sign(np.diff(data.y))
+        turns = min(np.sum(steps > 0), np.sum(steps < 0))
+        is_sorted = turns <= (len(data) / 100 if is_regression else 2 * len(data.classes))
+        yield TableFinding.of(Pattern.ORDER, bool(is_sorted and likeness > 0.95), target, evidence)
 
 
 def _report(rows: int, *findings: Iterable[TableFinding]) -> TableReport:

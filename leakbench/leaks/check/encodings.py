@@ -144,8 +144,24 @@ class _Means:
         """`values` has one for each level. `luck` is the part of the response that is chance."""
         squares = np.bincount(self.codes, (luck - self.average(luck)[self.codes]) ** 2)
         variances = ratio(squares, self.counts - 1)
-        tests = (self._too_close(values, variances), self._never_across(values, variances))
-        return min(filter(None, tests), default=None)
+        # In a balanced design, as with one winner in each race, the means have no luck to follow.
+        if self.counts @ (self.means - self.response.mean()) ** 2 <= variances.sum() / 4:
+            return None
+        tests = (self._too_close, self._never_across, self._never_swapped)
+        return min(filter(None, (test(values, variances) for test in tests)), default=None)
+
+    def _never_swapped(self, values: Floats, variances: Floats) -> _Evidence | None:
+        """Any rescaling, such as a rank or a logarithm, keeps the order of the means."""
+        order = np.argsort(values)
+        steps, errors = np.diff(self.means[order]), (variances / self.counts)[order]
+        errors = np.sqrt(errors[1:] + errors[:-1])
+        counted = (np.diff(values[order]) > 0) & (steps != 0)
+        if not ((steps[counted] > 0).all() or (steps[counted] < 0).all()):
+            return None
+        counted &= errors > 0
+        chance = 2 * float(np.prod(ndtr(np.abs(steps[counted]) / errors[counted])))
+        text = f"it puts all {len(values):,} means in their order, however close they lie."
+        return _Evidence(chance, text) if chance < 1e-4 else None
 
     def _too_close(self, values: Floats, variances: Floats) -> _Evidence | None:
         """Whether the means lie closer to a curve through the values than their errors allow."""
@@ -182,7 +198,7 @@ class _Means:
         excess, unsure = self.means - self.response.mean(), errors > 0
         expected = float(ndtr(-np.abs(excess[unsure]) / errors[unsure]).sum())
         _, place = np.unique(values, return_inverse=True)
-        if expected < 5:
+        if expected < 5 or min(np.sum(excess > 0), np.sum(excess < 0)) < 5:
             return None
         above, below = (np.bincount(place, side) for side in (excess > 0, excess < 0))
         wrong = np.cumsum(np.append(0, above - below)) + below.sum()

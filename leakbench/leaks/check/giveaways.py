@@ -18,19 +18,43 @@ def by_order(sample: Sample) -> Iterator[TableFinding]:
     labels = Levels.ranked(sample.y).codes
     for column in sample.columns:
         known = ~column.is_gap
-        if column.distinct is None or known.sum() < max(len(sample) / 2, _ENOUGH):
+        codes = column.codes
+        if (
+            column.is_category
+            and sample.task == "regression"
+            and len(column.counts) < known.sum() / 20
+        ):
+            codes = Levels.ranked(column.means(labels)).codes[codes]  # bands of the target
+        elif column.distinct is None:
             continue
-        ranks, y = ranks_of(column.codes[known]), labels[known]
+        if known.sum() < max(len(sample) / 10, _ENOUGH):
+            continue
+        ranks, y = ranks_of(codes[known]), labels[known]
         if sample.task == "multiclass":  # classes have no order of their own
             y = np.argsort(np.argsort(np.bincount(y, ranks) / np.maximum(np.bincount(y), 1)))[y]
         agreement, resolution = _rank_agreement(ranks, y)
         if abs(agreement) >= _SUSPECT and resolution >= 0.8:
             rarer = len(y) - np.bincount(y).max()
             is_certain = abs(agreement) >= _PERFECT and rarer >= _ENOUGH
+            if rarer < _ENOUGH and not known.all():
+                continue
             figure = f"AUC {(1 + abs(agreement)) / 2:.4f}" if sample.task == "binary" else ""
             figure = figure or f"rank correlation {agreement:.4f}, allowing for ties"
             evidence = f"It alone puts the rows in the order of the target ({figure})."
             yield TableFinding.of(Pattern.COPY, is_certain, column.name, evidence)
+
+
+def by_equality(sample: Sample) -> Iterator[TableFinding]:
+    """Labels that hardly repeat are not met by chance. A partial copy or a median meets them."""
+    if sample.task != "regression":
+        return
+    y = sample.y[sample.originals]
+    for column in (c for c in sample.columns if c.distinct is not None):
+        values = column.values[sample.originals]
+        equal, by_chance = np.sum(values == y), np.sum(np.roll(values, 1) == y)
+        if equal >= max(0.02 * len(y), _ENOUGH, 20 * by_chance):
+            evidence = f"It equals the target exactly in {equal / len(y):.1%} of the rows."
+            yield TableFinding.of(Pattern.COPY, bool(equal >= 0.8 * len(y)), column.name, evidence)
 
 
 def by_gaps(sample: Sample) -> Iterator[TableFinding]:

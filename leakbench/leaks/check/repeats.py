@@ -101,7 +101,11 @@ def across_without_labels(first: Sample, both: Sample, second: Mask) -> Iterator
         if found.kind == Pattern.SHARED_LABEL and shared >= _MATTERS * second.sum():
             more = f" {shared:,} rows of the second file have a value of the first."
             yield replace(found, evidence=found.evidence + more)
-    # The first file shows how often rows repeat by nature.
+    yield from more_twins_across(first, both, second)
+
+
+def more_twins_across(first: Sample, both: Sample, second: Mask) -> Iterator[TableFinding]:
+    """The first file shows how often rows repeat by nature."""
     natural = np.mean(np.bincount(first.twins)[first.twins] > 1) + 1 / len(first)
     shared = len(_across(both.twins, second).first)
     is_excess = (
