@@ -10,7 +10,8 @@ if TYPE_CHECKING:
     from leakbench.data.generated import Generated
     from leakbench.data.sources import read_table
     from leakbench.encoders.transformer import LeakWarning, TargetEncoder
-    from leakbench.leaks.audit import assert_no_leak, audit
+    from leakbench.leaks.audit.audit import assert_no_leak, audit
+    from leakbench.leaks.audit.programs.program import audit_script
     from leakbench.leaks.check.check import check
     from leakbench.ranking.predictor import Predictor
     from leakbench.results.loading import load
@@ -23,7 +24,8 @@ _NAMES = {
     "data.generated": "Generated",
     "data.sources": "read_table",
     "encoders.transformer": "LeakWarning TargetEncoder",
-    "leaks.audit": "assert_no_leak audit",
+    "leaks.audit.audit": "assert_no_leak audit",
+    "leaks.audit.programs.program": "audit_script",
     "leaks.check.check": "check",
     "analysis.compare": "compare",
     "results.loading": "load",

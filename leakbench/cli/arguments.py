@@ -29,11 +29,12 @@ def parse(words: list[str]) -> argparse.Namespace:
         parser.parse_args(words or ["--help"])
     command = commands[words[0]]
     # Unlike subcommands, intermixed parsing lets options stand between overrides.
-    arguments, unknown = command.parse_known_intermixed_args(words[1:])
+    end = words.index("--") if words[0] == "audit" and "--" in words else len(words)
+    arguments, unknown = command.parse_known_intermixed_args(words[1:end])
     if unknown:
         hint = suggest(unknown[0].partition("=")[0], command.flags)
         raise UsageError(f"Unknown argument {unknown[0]!r}. {hint}")
-    arguments.command, arguments.words = words[0], words
+    arguments.command, arguments.words, arguments.passed_on = words[0], words, words[end + 1 :]
     return arguments
 
 
@@ -84,7 +85,13 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
     check.add_argument("other", nargs="?", metavar="OTHER", help="the other side of your split")
     _add_reading(check, required=True)
     check.add_argument("--json", action="store_true", help="print the report as JSON")
-    _add_audit(command("audit", "test an encoder or pipeline for leaks", "features.py:encode"))
+    _add_audit(
+        command(
+            "audit",
+            "test a script, notebook or encoder for leaks",
+            "train.py --data raw.csv --target y -- --epochs 3",
+        )
+    )
     _add_compare(
         command("compare", "show what moved between results, or within one", "results/article new")
     )
@@ -134,9 +141,22 @@ def _add_reading(parser: _Parser, required: bool) -> None:
 
 def _add_audit(parser: _Parser) -> None:
     add = parser.add_argument
-    add("subject", metavar="SUBJECT", help="package.module:name, file.py:name or an encoder config")
-    add("--data", metavar="FILE", help="probe on your own rows, and price the leak")
+    add(
+        "subject",
+        metavar="SUBJECT",
+        help="a script, a notebook, file.py:name, module:name or a config",
+    )
+    add("--data", metavar="FILE", help="your own rows; for a script, the file that it reads")
     _add_reading(parser, required=False)
+    add("--time", metavar="COLUMN", help="later labels must not reach a row's features")
+    add("--group", metavar="COLUMN", help="a group's labels must not reach its own features")
+    add(
+        "--timeout",
+        type=float,
+        default=600,
+        metavar="S",
+        help="for one run of a script (default: 600)",
+    )
     add("--threshold", type=float, default=0.02, metavar="AUC", help="what matters (default: 0.02)")
     add("--seed", type=int, default=0, metavar="N", help="of the random labels (default: 0)")
     add("--json", action="store_true", help="print the report as JSON")

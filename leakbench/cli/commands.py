@@ -167,15 +167,15 @@ def check_command(arguments: Namespace) -> int:
 
 
 def audit_command(arguments: Namespace) -> int:
-    from leakbench.cli.subjects import find_subject, read_rows
-    from leakbench.leaks.audit import audit
+    from leakbench.cli.subjects import audit_named
     from leakbench.report.console import say
 
-    rows = read_rows(arguments.data, {name: getattr(arguments, name) for name in _READING})
-    with find_subject(arguments.subject, arguments.config_dir) as subject:
-        report = audit(subject, **rows, threshold=arguments.threshold, seed=arguments.seed)
+    names = (*_READING, "group", "time")
+    report = audit_named(
+        arguments, {n: v for n in names if (v := getattr(arguments, n)) is not None}
+    )
     say(json.dumps(report.to_dict(), indent=1) if arguments.json else report)
-    return 1 if report.leaks else 0
+    return report.verdict.exit_status
 
 
 def cache_command(arguments: Namespace) -> int:

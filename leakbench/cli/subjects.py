@@ -1,8 +1,9 @@
-"""From the audit's command line to the objects that `leakbench.audit` takes."""
+"""From the audit's command line to the subject that it names, and its report."""
 
 import importlib.util
 import pkgutil
 import sys
+from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,18 +11,51 @@ from typing import Any
 
 from leakbench._utils.errors import UsageError
 from leakbench._utils.wording import suggest
-from leakbench.data.sources import read_table
-from leakbench.leaks.subject import running
-from leakbench.report.console import say
+from leakbench.leaks.audit.findings import Report
 from leakbench.sweep.plugins import Plugins
 
 
+def audit_named(arguments: Namespace, reading: dict[str, Any]) -> Report:
+    subject, data, target = arguments.subject, arguments.data, reading.pop("target", None)
+    is_program = subject.endswith((".py", ".ipynb"))
+    if is_program and not (data and target):
+        raise UsageError(
+            f"To audit {subject} as a whole, give --data FILE and --target COLUMN. For one "
+            "function in it, name that: features.py:encode."
+        )
+    if (data or target or reading) and not (data and target):
+        raise UsageError("To audit on your own rows, give both --data FILE and --target COLUMN.")
+    if arguments.passed_on and not is_program:
+        raise UsageError("Only a script or a notebook takes arguments after --.")
+    options = {"threshold": arguments.threshold, "seed": arguments.seed}
+    if is_program:
+        from leakbench.leaks.audit.programs.program import audit_script
+        from leakbench.report.progress import progress_bar
+
+        with progress_bar("runs") as bar:
+            more = {
+                "arguments": arguments.passed_on,
+                "timeout": arguments.timeout,
+                "progress": bar.update,
+            }
+            return audit_script(subject, data, target, **options, **more, **reading)
+    from leakbench.leaks.audit.audit import audit_case
+    from leakbench.leaks.audit.files import AuditedFile
+
+    file = AuditedFile(data, target, reading) if data else None
+    case, table = (
+        (file.case(as_pandas_reads=":" in subject), file.check()) if file else (None, None)
+    )
+    with _found(subject, arguments.config_dir) as found:
+        return audit_case(found, case, table=table, **options)
+
+
 @contextmanager
-def find_subject(text: str, config_dir: Path | None) -> Iterator[Any]:
+def _found(text: str, config_dir: Path | None) -> Iterator[Any]:
     """`file.py:name`, `package.module:name`, or the name of an encoder config."""
+    from leakbench.leaks.audit.subject import running
+
     place, colon, name = text.rpartition(":")
-    if text.endswith(".py"):
-        raise UsageError(f"Name the subject in the file, as in {text}:my_encoder.")
     is_file = place.endswith(".py")
     if is_file and not Path(place).is_file():
         raise UsageError(f"{place} is not there.")
@@ -38,20 +72,6 @@ def find_subject(text: str, config_dir: Path | None) -> Iterator[Any]:
         yield getattr(module, name)
 
 
-def read_rows(path: str | None, reading: dict[str, Any]) -> dict[str, Any]:
-    """`audit`'s X, y and task. The subject may name any column, so none is left out."""
-    given = {name: value for name, value in reading.items() if value is not None}
-    if path is None and not given:
-        return {}
-    if path is None or "target" not in given:
-        raise UsageError("To audit on your own rows, give both --data FILE and --target COLUMN.")
-    table = read_table(path, **given, every_column=True)
-    for note in table.notes:
-        say(note, stderr=True)
-    X, y = table.as_read()
-    return {"X": X, "y": y, "task": table.task}
-
-
 def _run_file(path: Path) -> Any:
     spec: Any = importlib.util.spec_from_file_location(f"audited_{path.stem}", path)
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
@@ -60,7 +80,7 @@ def _run_file(path: Path) -> Any:
 
 
 def _from_config(name: str, config_dir: Path | None, plugins: Plugins) -> Any:
-    from leakbench.leaks.configs import as_subject
+    from leakbench.leaks.audit.configs import as_subject
     from leakbench.sweep.plan.catalog import Catalog
 
     return as_subject(plugins.admit("encoder", Catalog(config_dir).component("encoder", name)))

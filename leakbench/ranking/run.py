@@ -87,12 +87,16 @@ def _leaks(encoder: Component, data: Dataset) -> bool:
             return encoder.traits.leaks
         if encoder.is_builtin:
             return encoder.params.get("scheme") in ("naive", "loo")
-    from leakbench.leaks.audit import audit
-    from leakbench.leaks.configs import as_subject
+    from leakbench.leaks.audit.audit import audit
+    from leakbench.leaks.audit.configs import as_subject
 
     rows = data.take(np.random.default_rng(0).permutation(len(data))[:_ROWS_TO_AUDIT])
     try:
-        return audit(as_subject(encoder), text_frame(rows), rows.y, task=data.task).leaks
+        report = audit(as_subject(encoder), text_frame(rows), rows.y, task=data.task)
+        # What the table itself gives away is not the encoder's doing.
+        if any(f.severity == "leak" and f.kind != "already_in_the_data" for f in report.findings):
+            return True
+        return bool(report.doubts) and audit(as_subject(encoder)).verdict != "clean"
     except UsageError as error:
         raise UsageError(
             f"Cannot tell whether encoder={encoder.name} leaks: {error} "

@@ -11,17 +11,17 @@ from leakbench.sweep.execute.execution import Progress
 
 
 @contextmanager
-def progress_bar() -> Iterator[Progress]:
+def progress_bar(unit: str = "trials") -> Iterator[Progress]:
     """A log gets a line at each tenth of the way instead of a bar."""
     console, tenths = Console(stderr=True), set[int]()
 
     def log(done: int, total: int) -> None:
         if console.is_jupyter:  # rich's own bar would need ipywidgets
             bar = ("█" * (30 * done // total)).ljust(30, "·")
-            print(f"\r{bar} {done}/{total} trials", end="\n" * (done == total), file=sys.stderr)
+            print(f"\r{bar} {done}/{total} {unit}", end="\n" * (done == total), file=sys.stderr)
         elif 10 * done // total not in tenths:
             tenths.add(10 * done // total)
-            console.file.write(f"{done}/{total} trials\n")
+            console.file.write(f"{done}/{total} {unit}\n")
 
     def note(text: str) -> None:
         console.print(plain(text, "yellow"), soft_wrap=not console.is_terminal)
@@ -31,7 +31,7 @@ def progress_bar() -> Iterator[Progress]:
         return
     from rich import progress as bars
 
-    columns = (bars.BarColumn(), bars.MofNCompleteColumn(), "trials", bars.TimeElapsedColumn())
+    columns = (bars.BarColumn(), bars.MofNCompleteColumn(), unit, bars.TimeElapsedColumn())
     with bars.Progress(*columns, console=console, transient=True) as bar:
         task = bar.add_task("", total=None)
         yield Progress(lambda done, total: bar.update(task, completed=done, total=total), note)

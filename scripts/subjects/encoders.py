@@ -16,7 +16,7 @@ from sklearn.model_selection import KFold
 from sklearn.pipeline import make_pipeline
 
 from leakbench import TargetEncoder
-from leakbench.leaks.findings import Kind
+from leakbench.leaks.audit.findings import Kind
 
 Pair = tuple[Any, Any]
 
@@ -84,7 +84,7 @@ def _with_one_hot(encoder: Any) -> Any:
     )
 
 
-OWN, TREE, VALIDATION, SORTED = Kind
+OWN, TREE, VALIDATION, SORTED, *_ = Kind
 SUBJECTS: dict[str, tuple[Any, Kind | None]] = {
     "leakbench, defaults": (TargetEncoder(), None),
     "the same before a scaler": (make_pipeline(TargetEncoder(), sk.StandardScaler()), None),

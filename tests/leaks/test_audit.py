@@ -7,7 +7,7 @@ import pytest
 from sklearn.preprocessing import FunctionTransformer
 
 from leakbench import TargetEncoder, UsageError, assert_no_leak, audit
-from scripts import subjects
+from scripts.subjects import encoders as subjects
 from scripts.subjects.encoders import OWN, SORTED, SUBJECTS, TREE, VALIDATION
 
 
@@ -112,11 +112,7 @@ def test_text_polars_and_a_subject_that_spoils_its_input():
     [
         (lambda train, valid: train.nope, "AttributeError.*nope.*test_audit.py"),
         (lambda train, valid: train, "must return a pair"),
-        (lambda train, valid: (train[1:], valid), "the same rows"),
-        (
-            lambda train, valid: (train.sort_values("x", ignore_index=True), valid),
-            "changed the order",
-        ),
+        (lambda train, valid: (train.x[1:], valid.x), "the same rows"),
         (lambda train, valid: (train[["y"]], valid[["y"]]), "no feature"),
         (lambda train, valid: (train.x * np.nan, valid.x * np.nan), "constant or missing"),
         (lambda train, valid: (train, valid[["x"]]), "2 columns for the training rows"),

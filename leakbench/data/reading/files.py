@@ -5,7 +5,7 @@ import gzip
 import lzma
 import re
 import zipfile
-from io import BufferedReader
+from io import BufferedReader, BytesIO
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
@@ -68,6 +68,18 @@ def unpacked(path: Path) -> bytes:
         return file.read(size)
 
 
+def packed_like(path: Path, content: bytes) -> bytes:
+    """The inverse of `unpacked`."""
+    sink = BytesIO()
+    with _open(path) as file:
+        if isinstance(file, zipfile.ZipExtFile):
+            with zipfile.ZipFile(sink, "w") as archive:
+                archive.writestr(file.name, content)
+            return sink.getvalue()
+        packers: dict[type, Any] = {gzip.GzipFile: gzip, bz2.BZ2File: bz2, lzma.LZMAFile: lzma}
+        return packers[type(file)].compress(content) if type(file) in packers else content
+
+
 def _read(path: Path, anchor: str, encoding: str | None, sheet: str | None, likely: str) -> Cells:
     check_bytes(path.stat().st_size)
     form = format_of(path)
@@ -79,7 +91,7 @@ def _read(path: Path, anchor: str, encoding: str | None, sheet: str | None, like
         raise UsageError("It is no workbook, so it has no sheets.")
     if form != "text":
         return _read_parquet(path) if form == "parquet" else _read_feather(path)
-    raw, encoding = _as_utf8(unpacked(path), encoding, likely)
+    raw, encoding = as_utf8(unpacked(path), encoding, likely)
     if re.match(rb'\s*\[\s*\{\s*"', raw):
         raise UsageError("It is one JSON array. Save it with one object a line, or as CSV.")
     if re.match(rb'\s*\{\s*"', raw):
@@ -89,7 +101,7 @@ def _read(path: Path, anchor: str, encoding: str | None, sheet: str | None, like
     return read_delimited(raw, anchor, encoding)
 
 
-def _as_utf8(raw: bytes, encoding: str | None, likely: str) -> tuple[bytes, str]:
+def as_utf8(raw: bytes, encoding: str | None, likely: str = "utf-8") -> tuple[bytes, str]:
     """The content, and the encoding that it had."""
     import chardet
 

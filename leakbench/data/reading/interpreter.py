@@ -31,6 +31,17 @@ def interpret(cells: Cells, options: ReadOptions) -> Table:
     return _Interpreter(cells, options).table()
 
 
+def time_ranks(column: Column, guesser: Guesser | None = None) -> Ints:
+    if isinstance(column, Texts):
+        is_period = matches(column.plain, r"\d{4}-(?:\d\d|Q\d|W\d\d)")
+        if is_period[column.codes].all():  # such periods sort as text
+            return pd.factorize(column.plain.to_numpy()[column.codes], sort=True)[0]
+    values = (guesser or Guesser(".", None)).rule(column, is_quantity=True).numbers(column)
+    if np.isnan(values).any():
+        raise UsageError(f"The time column {column.name!r} needs a number or a date in each row.")
+    return pd.factorize(values, sort=True)[0]
+
+
 class _Interpreter:
     def __init__(self, cells: Cells, options: ReadOptions) -> None:
         self._cells, self._options = cells, options
@@ -59,7 +70,7 @@ class _Interpreter:
         if unlabelled := int((~target.is_labelled).sum()):
             self._notes.append(f"Left out {unlabelled:,} rows without a label.")
             self._rows = self._rows[target.is_labelled]
-        time = self._time_ranks(roles.time) if roles.time else None
+        time = time_ranks(self._column(roles.time), self._guesser) if roles.time else None
         keys = [self._group_codes(name) for name in filter(None, [roles.group, *roles.together])]
 
         rules, features, values = self._features(time)
@@ -71,7 +82,7 @@ class _Interpreter:
         labels = (roles.target, target.task, target.classes, options.above)
         layout = TableLayout(rules, features, *labels, self._cells.encoding)
         y = pd.Series(target.y, name=roles.target)
-        return Table(X, y, layout, self._notes, linked(keys) if keys else None, time)
+        return Table(X, y, layout, self._notes, linked(keys) if keys else None, time, self._rows)
 
     def _chosen_rows(self) -> Array:
         first = next(iter(self._cells.columns.values()))
@@ -91,17 +102,6 @@ class _Interpreter:
         if as_spelled and not is_typed:
             return texts_of(name, values, is_typed)
         return column_of(name, values, is_typed, self._guesser.mark)
-
-    def _time_ranks(self, name: str) -> Ints:
-        column = self._column(name)
-        if isinstance(column, Texts):
-            is_period = matches(column.plain, r"\d{4}-(?:\d\d|Q\d|W\d\d)")
-            if is_period[column.codes].all():  # such periods sort as text
-                return pd.factorize(column.plain.to_numpy()[column.codes], sort=True)[0]
-        values = self._guesser.rule(column, is_quantity=True).numbers(column)
-        if np.isnan(values).any():
-            raise UsageError(f"The time column {name!r} needs a number or a date in each row.")
-        return pd.factorize(values, sort=True)[0]
 
     def _group_codes(self, name: str) -> Ints:
         """The rows that lack an id of `together` are not thereby related, and get -1."""

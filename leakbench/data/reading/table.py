@@ -9,7 +9,7 @@ import pandas as pd
 from leakbench._utils.arrays import Ints, Task
 from leakbench._utils.errors import NoSuchColumn, UsageError
 from leakbench.data.dataset import Category, Dataset
-from leakbench.data.frames import MISSING, from_frame
+from leakbench.data.frames import from_frame
 from leakbench.data.reading import dates
 from leakbench.data.reading.cells import Cells
 from leakbench.data.reading.columns import column_of, texts_of
@@ -45,6 +45,8 @@ class Table:
     groups: Ints | None = None
     time: Ints | None = None
     """Each row's rank in time."""
+    rows: Ints | None = None
+    """Each row's place in its source, where some may have been left out."""
 
     @property
     def task(self) -> Task:
@@ -53,15 +55,6 @@ class Table:
     @property
     def classes(self) -> tuple[Any, ...]:
         return self.layout.classes
-
-    def as_read(self) -> tuple[pd.DataFrame, pd.Series]:
-        """X and y as pandas would give them: in the file's order, with plain text and labels."""
-        X = self.X[[name for name in self.layout.rules if name in self.X]]
-        texts = {
-            n: v.astype("str").mask(v == MISSING) for n, v in X.select_dtypes("category").items()
-        }
-        X = pd.DataFrame(dict(X.items()) | texts)
-        return X, self.y.map(dict(enumerate(self.classes))) if self.classes else self.y
 
     def dataset(self) -> Dataset:
         data = from_frame(self.X.select_dtypes("number"), self.y, self.task)

@@ -14,7 +14,7 @@ from leakbench._utils.arrays import Floats, Ints, Mask, ratio
 from leakbench.leaks.check.findings import Pattern, TableFinding
 from leakbench.leaks.check.sample import Feature, Pairs, Sample, pairs_within
 
-_CHANCE = 1e-7
+CERTAIN = 1e-7
 _PAIRS, _FIRST_PAIRS = 3_000, 60
 _MOST_SOURCES = 5
 
@@ -26,12 +26,24 @@ class _Evidence(NamedTuple):
 
 def encodings(sample: Sample, columns: list[Feature]) -> Iterator[TableFinding]:
     numeric = [c for c in columns if c.distinct is not None and np.count_nonzero(c.counts) > 2]
+    sources, left_out = relations(sample, numeric, sample.columns)
+    for column in numeric:
+        coarsest = sorted(sources[column.name], key=lambda c: (not c.is_category, len(c.counts)))
+        found = left_out.get(column.name) or _follows_means(sample, column, coarsest)
+        if found := found or _keeps_the_mean(sample, column):
+            yield TableFinding.of(Pattern.ENCODING, found.chance < CERTAIN, column.name, found.text)
+
+
+def relations(
+    sample: Sample, numeric: list[Feature], candidates: list[Feature]
+) -> tuple[dict[str, list[Feature]], dict[str, _Evidence]]:
+    """For each column, the candidates that settle its value, and any sign of leave-one-out."""
     sources: dict[str, list[Feature]] = {column.name: [] for column in numeric}
     left_out: dict[str, _Evidence] = {}
     if not numeric:
-        return
+        return sources, left_out
     codes = np.column_stack([column.codes.astype(np.int32) for column in numeric])
-    for source in sample.columns:
+    for source in candidates:
         pairs = pairs_within(source.codes, sample.originals[~source.is_gap[sample.originals]])[0]
         pairs = pairs.where(np.random.default_rng(0).permutation(len(pairs.first)))
         differ = pairs.differ(sample.y)
@@ -46,12 +58,7 @@ def encodings(sample: Sample, columns: list[Feature]) -> Iterator[TableFinding]:
                 sources[column.name].append(source)
             elif found := _leaves_one_out(sample, column, source, other.where(slice(_PAIRS))):
                 left_out[column.name] = min(found, left_out.get(column.name, found))
-
-    for column in numeric:
-        coarsest = sorted(sources[column.name], key=lambda c: (not c.is_category, len(c.counts)))
-        found = left_out.get(column.name) or _follows_means(sample, column, coarsest)
-        if found := found or _keeps_the_mean(sample, column):
-            yield TableFinding.of(Pattern.ENCODING, found.chance < _CHANCE, column.name, found.text)
+    return sources, left_out
 
 
 def _leaves_one_out(
@@ -102,7 +109,7 @@ def _follows_means(sample: Sample, column: Feature, sources: list[Feature]) -> _
                 over = "its own values" if levels is column else f"the levels of {levels.name!r}"
                 text = f"It follows the mean of {name} over {over}: {evidence.text}"
                 found.append(evidence._replace(text=text))
-        if found and min(found).chance < _CHANCE:
+        if found and min(found).chance < CERTAIN:
             break
     return min(found, default=None)
 

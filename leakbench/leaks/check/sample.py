@@ -51,7 +51,7 @@ class Feature:
 
 
 class Sample:
-    def __init__(self, data: Dataset, target: str) -> None:
+    def __init__(self, data: Dataset, target: str, has_copies: bool = True) -> None:
         self.order = np.random.default_rng(0).permutation(len(data))
         self.target, self.task, self.classes = target, data.task, data.classes
         self.y = data.y[self.order]
@@ -60,7 +60,7 @@ class Sample:
             _categorical(name, column._replace(codes=column.codes[self.order]))
             for name, column in data.categorical.items()
         ]
-        self.twins = equal_rows(_features(data), len(data))[self.order]
+        self.twins = equal_rows(_features(data) if has_copies else [], len(data))[self.order]
         """Equal for rows that are equal but for their label."""
 
     def __len__(self) -> int:
@@ -104,7 +104,11 @@ def _numeric(name: str, values: Floats) -> Feature:
 
 
 def _categorical(name: str, column: Category) -> Feature:
-    names = pd.Series(column.level_names(), dtype=object)
+    if column.names is None:
+        return Feature(
+            name, column.codes, None, np.zeros(len(column.codes), bool), is_category=True
+        )
+    names = pd.Series(column.names, dtype=object)
     is_gap = names.isin([MISSING, "?", "NA", "N/A", "nan", "NaN", "NULL"]).to_numpy()
     if not matches(names[~is_gap], r"-?\d{1,15}(?:\.\d+)?").all():
         return Feature(name, column.codes, None, is_gap[column.codes], is_category=True)

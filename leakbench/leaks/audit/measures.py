@@ -3,7 +3,9 @@
 Each measure gives AUC - 0.5 for every draw of the labels, beside its standard error under chance.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -55,15 +57,27 @@ def chance_error(rows: float, share: float) -> float:
     return float(1 / np.sqrt(12 * rows * share * (1 - share)))
 
 
+def excess_auc(scores: Array, event: Mask) -> float:
+    codes = np.unique(scores, return_inverse=True)[1]
+    return _excess_auc(np.bincount(codes), np.bincount(codes, event))
+
+
 class ColumnDraws:
-    """One output column under each draw of the labels: draws x rows."""
+    """One column under each draw of the labels. Its rows may differ from draw to draw."""
 
-    def __init__(self, values: Floats, independent_draws: float | None = None) -> None:
+    def __init__(self, values: Sequence[Floats], independent: float = 1.0) -> None:
+        """`independent` is the share of all these rows that count as independent."""
         self._distinct = [np.unique(draw, return_inverse=True) for draw in values]
-        self._values = values
-        self._draws, self._rows = independent_draws or len(values), values.shape[1]
+        self._values, self._rows = values, independent * sum(map(len, values))
 
-    def direct(self, events: Mask, share: float, encoded_rows: int) -> Effect | None:
+    def auc(self, events: Sequence[Mask]) -> Effect:
+        aucs = [
+            _excess_auc(np.bincount(codes), np.bincount(codes, event))
+            for (_, codes), event in zip(self._distinct, events, strict=True)
+        ]
+        return self._effect(aucs, events)
+
+    def direct(self, events: Sequence[Mask], encoded_rows: float) -> Effect | None:
         """The AUC of the value itself, or None where it does not come from the row's own label.
 
         Out-of-fold means fall as the fold's own labels rise, which moves their AUC a little. But
@@ -71,29 +85,27 @@ class ColumnDraws:
         A scaler after them hides the true share. So unless the column is seen to rise with the
         labels in the AUC's own direction, it must also exceed what ten folds' priors would give.
         """
-        aucs = [
-            _excess_auc(np.bincount(codes), np.bincount(codes, event))
-            for (_, codes), event in zip(self._distinct, events, strict=True)
-        ]
-        effect = self._effect(aucs, share)
-        scores = _standardized(self._values)
-        covariances = (scores * (events - share)).mean(axis=1) / (12**0.5 * share * (1 - share))
-        confirmation = self._effect(covariances, share, np.sqrt(2))
-        if confirmation.z * np.sign(effect.size) <= _CONFIRMED:
+        effect, share = self.auc(events), _share(events)
+        if abs(effect.z) < 2:
             return None
-        direction = _standardized(scores.mean(axis=1)) @ _standardized(events.mean(axis=1))
-        if len(events) > 2 and direction / len(events) * np.sign(effect.size) > 0.95:
+        pairs = list(zip(self._scores, events, strict=True))
+        covariances = [s @ (e - share) / len(s) / (12**0.5 * share * (1 - share)) for s, e in pairs]
+        if self._effect(covariances, events, np.sqrt(2)).z * np.sign(effect.size) <= _CONFIRMED:
+            return None
+        means = np.array([(s.mean(), e.mean()) for s, e in pairs])
+        varies = len(events) > 2 and means.std(axis=0).min() > 1e-9
+        if varies and np.corrcoef(means.T)[0, 1] * np.sign(effect.size) > 0.95:
             return effect
         # The ten folds' shares differ by sqrt(10 p q / n), and two normal draws by 2 / sqrt(pi).
         return replace(
             effect, allowance=np.sqrt(9 / (np.pi * encoded_rows * share * (1 - share))) / 2
         )
 
-    def by_tree(self, events: Mask, share: float, random: np.random.Generator) -> Effect:
+    def by_tree(self, events: Sequence[Mask], random: np.random.Generator) -> Effect:
         """The AUC of a deep tree on this column, grown on half the rows and scored on the rest."""
         aucs = []
         for (values, codes), event in zip(self._distinct, events, strict=True):
-            half = random.random(self._rows) < 0.5
+            half = random.random(len(codes)) < 0.5
             rows, hits = (
                 np.bincount(2 * codes + half, weights, 2 * len(values)).reshape(-1, 2).T
                 for weights in (None, event)
@@ -102,26 +114,39 @@ class ColumnDraws:
                 np.mean([_tree_auc(rows[s], hits[s], rows[1 - s], hits[1 - s]) for s in (0, 1)])
             )
         # The two halves' scores are close to the same statistic, so they count as one.
-        return self._effect(aucs, share, np.sqrt(2))
+        return self._effect(aucs, events, np.sqrt(2))
 
-    def through_levels(self, ours: Ints, theirs: Ints, events: Mask, share: float) -> Effect:
+    def through_levels(
+        self, ours: Sequence[Ints], theirs: Sequence[Ints], events: Sequence[Mask]
+    ) -> Effect:
         """How well a level's mean rank here tells the labels of other rows with that level."""
-        size, aucs = max(ours.max(), theirs.max()) + 1, []
-        for (_, codes), event in zip(self._distinct, events, strict=True):
-            counts = np.bincount(codes)
-            ranks = (np.cumsum(counts) - counts / 2)[codes] / self._rows - 0.5
-            means = np.bincount(ours, ranks, size) / np.maximum(
-                np.bincount(ours, minlength=size), 1
+        aucs = []
+        for (_, codes), here, there, event in zip(
+            self._distinct, ours, theirs, events, strict=True
+        ):
+            size, counts = max(here.max(), there.max()) + 1, np.bincount(codes)
+            ranks = (np.cumsum(counts) - counts / 2)[codes] / len(codes) - 0.5
+            means = np.bincount(here, ranks, size) / np.maximum(
+                np.bincount(here, minlength=size), 1
             )
-            order = np.unique(means, return_inverse=True)[1][theirs]
+            order = np.unique(means, return_inverse=True)[1][there]
             aucs.append(_excess_auc(np.bincount(order), np.bincount(order, event)))
-        return Effect(np.array(aucs), chance_error(len(theirs) * self._draws, share))
+        return Effect(np.array(aucs), chance_error(sum(map(len, theirs)), _share(events)))
 
-    def _effect(self, draws: ArrayLike, share: float, factor: float = 1.0) -> Effect:
-        return Effect(np.asarray(draws), factor * chance_error(self._rows * self._draws, share))
+    @cached_property
+    def _scores(self) -> list[Floats]:
+        ends = np.cumsum([len(draw) for draw in self._values])[:-1]
+        return np.split(standardized(np.concatenate(self._values)), ends)
+
+    def _effect(self, draws: ArrayLike, events: Sequence[Mask], factor: float = 1.0) -> Effect:
+        return Effect(np.asarray(draws), factor * chance_error(self._rows, _share(events)))
 
 
-def _standardized(values: Floats) -> Floats:
+def _share(events: Sequence[Mask]) -> float:
+    return float(np.clip(np.mean([event.mean() for event in events]), 1e-9, 1 - 1e-9))
+
+
+def standardized(values: Floats) -> Floats:
     """On one scale for all draws. Outliers are pulled in, and a gap lies below all else."""
     finite = values[np.isfinite(values)]
     low, high = (

@@ -5,7 +5,7 @@ from typing import Any
 from leakbench._utils.errors import UsageError
 from leakbench.encoders.recipe import Recipe, in_effect
 from leakbench.encoders.transformer import TargetEncoder
-from leakbench.leaks.subject import running
+from leakbench.leaks.audit.subject import running
 from leakbench.trial import Component
 from leakbench.trial.steps import EncodeCategories
 

@@ -9,10 +9,9 @@ from scipy import sparse
 from leakbench.data.dataset import Category, Dataset
 from leakbench.data.frames import from_frame
 from leakbench.encoders import Levels, Recipe
-from leakbench.leaks.findings import Price
-from leakbench.leaks.output import Returned
-from leakbench.leaks.subject import Subject
-from leakbench.leaks.tables import Case
+from leakbench.leaks.audit.cases import Case
+from leakbench.leaks.audit.findings import Price
+from leakbench.leaks.audit.subject import Subject
 from leakbench.trial import metrics
 from leakbench.trial.component import Component, Traits
 from leakbench.trial.features import Features, encode
@@ -23,7 +22,7 @@ _LEARNER = Component(
 )
 
 
-def price(subject: Subject, case: Case, random: np.random.Generator) -> Price:
+def price(subject: Subject, case: Case, random: np.random.Generator) -> Price | None:
     """The learner always gets the numeric columns too, so that only the encoding differs."""
     data = _dataset(case)
     rows = np.arange(len(data))
@@ -34,14 +33,12 @@ def price(subject: Subject, case: Case, random: np.random.Generator) -> Price:
         prediction = fit_model(_LEARNER, train, seed=0, threads=1).predict(valid)
         return metrics.usual(valid.rows.y, prediction)[metric]
 
-    def score_subject(labels_of: Any) -> float:
-        outputs = subject.encode(*case.halves(labels_of), case.target, seed=0)
-        return score(*map(_features, halves, outputs))
-
-    reported = honest = score_subject(rows)
-    if subject.sees_validation_labels:
-        strangers = random.integers(0, case.training, len(data))
-        honest = score_subject(np.where(rows < case.training, rows, strangers))
+    if (features := subject.features(case, rows)) is None:
+        return None
+    reported = honest = score(*map(_features, halves, features))
+    if subject.arity == 2:
+        hidden = np.where(rows < case.training, rows, random.integers(0, case.training, len(data)))
+        honest = score(*map(_features, halves, subject.features(case, hidden) or features))
     return Price(metric.upper(), reported, honest, score(*encode(Recipe(), *halves)))
 
 
@@ -53,11 +50,10 @@ def _dataset(case: Case) -> Dataset:
         f"{n} as id": Category(*Levels.ranked(data.numeric[str(n)]))
         for n in X.select_dtypes("integer")
     }
-    return replace(data, categorical=data.categorical | ids)
+    return replace(data, categorical=data.categorical | ids, groups=case.groups, time=case.time)
 
 
-def _features(rows: Dataset, output: Returned) -> Features:
-    matrix = output.matrix.copy()
+def _features(rows: Dataset, matrix: Any) -> Features:
     values = matrix.data if sparse.issparse(matrix) else matrix
     values[np.isinf(values)] = np.nan
     return Features(rows, matrix)

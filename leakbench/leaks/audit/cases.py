@@ -1,0 +1,140 @@
+"""The rows on which a subject is probed, and the labels that are drawn for them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from leakbench._utils.arrays import Array, Ints, Task
+from leakbench._utils.errors import UsageError
+from leakbench._utils.wording import suggest
+from leakbench.data.reading.cells import typed_cells
+from leakbench.data.reading.columns import column_of
+from leakbench.data.reading.interpreter import time_ranks
+from leakbench.encoders.inputs import as_table, check_aligned
+from leakbench.encoders.targets import read_target
+
+BUILT_IN_LEVELS = (5, 40, 400, 3000)
+MIN_ROWS = 100
+_MOST_SOURCES = 30
+
+
+@dataclass(frozen=True)
+class Case:
+    """A table whose first `training` rows train, unless the subject splits it by itself.
+
+    A draw of labels names for each row the row whose label it gets.
+    """
+
+    name: str
+    X: pd.DataFrame
+    target: str
+    labels: Any
+    """As the subject gets them."""
+    y: Array
+    """The same as class codes or floats."""
+    task: Task
+    training: int
+    time: Ints | None = None
+    groups: Ints | None = None
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def labelled(self, draw: Ints) -> pd.DataFrame:
+        table = self.X.copy()
+        table[self.target] = self.labels[draw]
+        return table
+
+    @cached_property
+    def plain(self) -> pd.DataFrame:
+        """X for the audit's own use: columns named by position, and any objects as text."""
+        X = self.X.set_axis(range(self.X.shape[1]), axis=1)
+        return X.astype({name: "str" for name, dtype in X.dtypes.items() if dtype == np.dtype("O")})
+
+    @cached_property
+    def sources(self) -> dict[str, Ints]:
+        """The level codes of the columns that could be encoded. Text comes before numbers."""
+        found = []
+        for name, (_, values) in zip(self.X, self.plain.items(), strict=True):
+            codes, distinct = pd.factorize(values, sort=True, use_na_sentinel=False)
+            if 1 < len(distinct) < 0.9 * len(codes):
+                found.append((values.dtype.kind in "biuf", -len(distinct), str(name), codes))
+        return {
+            name: codes for *_, name, codes in sorted(found, key=lambda f: f[:2])[:_MOST_SOURCES]
+        }
+
+    def split(self, random: np.random.Generator) -> "Case":
+        """A quarter validates: the latest rows, whole groups, or any. Each part keeps its order."""
+        units = np.arange(len(self)) if self.groups is None else self.groups
+        rank = random.permutation(units.max() + 1)[units] if self.time is None else -self.time
+        validates = rank < max(np.sort(rank)[len(self) // 4], rank.min() + 1)
+        if validates.all():
+            raise UsageError("The time or the groups must have more than one value.")
+        return self.take(np.argsort(validates, kind="stable"), int((~validates).sum()))
+
+    def take(self, order: Ints, training: int) -> "Case":
+        time, groups = (
+            None if codes is None else codes[order] for codes in (self.time, self.groups)
+        )
+        X, labels = renumbered(self.X.iloc[order]), self.labels[order]
+        return Case(
+            self.name, X, self.target, labels, self.y[order], self.task, training, time, groups
+        )
+
+
+def renumbered(table: pd.DataFrame) -> pd.DataFrame:
+    """Row numbers start again, as code that mixes loc and positions needs. Other indexes stay."""
+    return table.reset_index(drop=True) if table.index.dtype.kind in "iu" else table
+
+
+def built_in_cases(random: np.random.Generator) -> list[Case]:
+    """A naive mean leaks most with many levels, and leave-one-out with few."""
+    rows, cases = 4500, []
+    for levels in BUILT_IN_LEVELS:
+        names = np.char.add("c", random.integers(0, levels, rows).astype(str))
+        X = pd.DataFrame({"cat": names, "x": random.normal(size=rows)})
+        y = np.arange(rows) % 2
+        cases.append(Case(f"{levels:,} levels", X, "y", y, y, "binary", training=3000))
+    return cases
+
+
+def users_case(X: Any, y: Any, task: str, time: Any = None, groups: Any = None) -> Case:
+    """`time` and `groups` each name a column of X, or hold a value for each row."""
+    if X is None or y is None:
+        raise UsageError("Give both X and y, or neither.")
+    table = as_table(X)
+    check_aligned(table, y=y)
+    y = y.iloc[:, 0] if isinstance(y, pd.DataFrame) and y.shape[1] == 1 else y
+    table, target = pd.DataFrame(table), getattr(y, "name", None) or "y"
+    if target in table.columns:
+        raise UsageError(f"X holds a column with the target's name, {target!r}. Leave it out.")
+    values, found, _ = read_target(y, task)
+    if len(table) < MIN_ROWS or np.ptp(values) == 0:
+        raise UsageError(f"An audit needs {MIN_ROWS} rows, and labels that are not all the same.")
+    if time is not None and groups is not None:
+        raise UsageError("Audit by time or by group, one after the other.")
+    if time is not None:
+        ((name, cells),) = typed_cells(_column(table, time).to_frame()).columns.items()
+        time = time_ranks(column_of(name, cells, True, None))
+    if groups is not None:
+        groups = pd.factorize(_column(table, groups), use_na_sentinel=False)[0]
+    labels = y.array if isinstance(y, pd.Series) else np.ravel(y)
+    return Case("your rows", table, target, labels, values, found, len(table), time, groups)
+
+
+def shared_draw(units: Ints, random: np.random.Generator) -> Ints:
+    """A label for each unit. With replacement: in a permutation, the others would tell it."""
+    return random.integers(0, len(units), units.max() + 1)[units]
+
+
+def _column(table: pd.DataFrame, given: Any) -> pd.Series:
+    if np.ndim(given) == 0:
+        if given not in table.columns:
+            raise UsageError(f"X has no column {given!r}. {suggest(given, table.columns)}")
+        return table[given]
+    if len(given) != len(table):
+        raise UsageError(f"X has {len(table):,} rows, but the time or the groups {len(given):,}.")
+    return pd.Series(np.asarray(given), name="time")

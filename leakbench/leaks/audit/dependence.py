@@ -1,0 +1,138 @@
+"""Whether later labels, or those of a row's own group or moment, reach its features."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from leakbench._utils.arrays import Floats, Ints, Mask
+from leakbench.leaks.audit.cases import Case, shared_draw
+from leakbench.leaks.audit.findings import Kind
+from leakbench.leaks.audit.measures import ColumnDraws, standardized
+from leakbench.leaks.audit.observation import Observation, Stage
+from leakbench.leaks.audit.probes import Probe, validation_scores
+from leakbench.leaks.audit.series import Runner, series_of
+
+_WINDOW = 0.2  # of the rows, whose labels are exchanged
+_ALL_ROWS, _ANY_ROW = 0.2, 1.0  # standard deviations by which a column may move
+UNALIGNED = (
+    "The rows that reach a model change with the labels, as under a stratified or unseeded split, "
+    "so their time cannot be followed. Split by time."
+)
+
+
+class Movement(NamedTuple):
+    place: str
+    column: str
+    size: float
+    """In the column's standard deviations, for the row that moves most."""
+
+
+def shared_labels(
+    runner: Runner, case: Case, units: Ints, kind: Kind, count: int, random: np.random.Generator
+) -> tuple[list[Probe], list[Probe]]:
+    """Give all rows of a unit one random label. Returns the probes of features, and of scores."""
+    draws = [shared_draw(units, random) for _ in range(count)]
+    seen = runner.run(case, draws, random.integers(2**31, size=count).tolist())
+    independent = len(units) / np.sum(np.bincount(units) ** 2.0)
+    probes = []
+    for series in series_of(seen, draws, case):
+        for name in series.changed:
+            column = ColumnDraws(series.column(name), independent)
+            for events in series.events[: 1 if case.task == "regression" else None]:
+                effect = column.direct(events, independent * series.encoded_rows)
+                probes.append(Probe(kind, series.place, name, effect))
+    return probes, list(validation_scores(seen, case, kind, independent))
+
+
+def later_labels(
+    runner: Runner,
+    case: Case,
+    cuts: tuple[float, ...],
+    random: np.random.Generator,
+    doubts: set[str],
+) -> Iterator[Movement]:
+    """Exchange labels after a moment, and watch the features before it.
+
+    That is done on the real labels, since an adaptive encoder ignores random ones, and on random
+    ones, under which no signal dwarfs the movement. Two more runs mark the late rows: only those
+    have opposite labels in them.
+    """
+    assert case.time is not None
+    real, drawn = np.arange(len(case)), random.integers(0, len(case), len(case))
+    extremes, bits = np.array([case.y.argmin(), case.y.argmax()]), random.integers(0, 2, len(case))
+    plans = [real, real, drawn]
+    for cut in cuts:
+        is_late = case.time >= max(np.quantile(case.time, cut, method="higher"), 1)
+        marked = [np.where(is_late, extremes[b], real) for b in (bits, 1 - bits)]
+        plans += [*marked, *(_exchanged(case, draw, is_late) for draw in (real, drawn))]
+    first, again, other, *rest = runner.run(case, plans, [0] * len(plans))
+    for start in range(0, len(rest), 4):
+        for key, stage in first.stages.items():
+            stages = _aligned(key, [again, other, *rest[start : start + 4]], stage)
+            if stages is None:
+                doubts.add(UNALIGNED)
+                continue
+            repeated, base, one, two, *moved = stages
+            if (is_early := one.y == two.y).sum() < 20:
+                continue
+            for name in set(stage.columns).intersection(*(s.columns for s in stages)):
+                noise = _movement(stage, repeated, name, is_early)
+                for before, after in zip((stage, base), moved, strict=True):
+                    usual, most = _movement(before, after, name, is_early)
+                    if usual > _ALL_ROWS + 1.5 * noise[0] or most > _ANY_ROW + 2 * noise[1]:
+                        yield Movement(stage.place, name, most)
+                if noise[0] > _ALL_ROWS:
+                    doubts.add(
+                        f"{name!r} differs between equal runs, which hides what later labels do to "
+                        "it. Seed it."
+                    )
+
+
+def _aligned(key: str, runs: list[Observation], first: Stage) -> list[Stage] | None:
+    """The same stage of the other runs, if it has the same rows in all."""
+    stages = [run.stages[key] for run in runs if key in run.stages]
+    if len(stages) < len(runs) or any(len(stage.y) != len(first.y) for stage in stages):
+        return None
+    repeated, _, one, two, *_ = stages
+    is_early = one.y == two.y
+    keeps_labels = np.array_equal(first.y, repeated.y) and np.array_equal(
+        one.y[is_early], first.y[is_early]
+    )
+    return stages if keeps_labels else None
+
+
+def _exchanged(case: Case, draw: Ints, is_late: Mask) -> Ints:
+    """The first late rows exchange their labels, so that a prior over all rows stays as it is."""
+    assert case.time is not None
+    late = np.flatnonzero(is_late)
+    window = late[np.argsort(case.time[late], kind="stable")][: int(_WINDOW * len(case))]
+    window = window[np.argsort(case.y[draw[window]], kind="stable")]
+    commonest = np.unique(case.y[draw[window]], return_counts=True)[1].max()
+    exchanged = draw.copy()
+    exchanged[window] = np.roll(draw[window], min(len(window) // 2, len(window) - commonest))
+    return exchanged
+
+
+def _movement(before: Stage, after: Stage, name: str, rows: Mask) -> tuple[float, float]:
+    """How far the rows move as a rule, and at most, beyond what shared constants explain.
+
+    Those shift and stretch a column. A strength of shrinkage also bends it, as far as it stretches.
+    """
+    a, b = before.columns[name][rows], after.columns[name][rows]
+    if np.array_equal(a, b):
+        return 0.0, 0.0
+    first, second = _scaled(a), _scaled(b)
+    spreads = [np.std(v[np.isfinite(v)]) if np.isfinite(v).any() else 0.0 for v in (a, b)]
+    if not first.any() or not second.any():
+        return 0.0, 0.0
+    stretch = abs(np.log(spreads[0] / spreads[1])) if min(spreads) > 0 else 0.0
+    moves = np.abs(first - second)
+    return float(np.sqrt(np.mean(moves**2)) - stretch), float(moves.max() - 5 * stretch)
+
+
+def _scaled(values: Floats) -> Floats:
+    known = values[np.isfinite(values)]
+    if not len(known) or np.ptp(known) <= 1e-9 * np.abs(known).max():
+        return standardized(1.0 * np.isfinite(values))
+    return np.where(np.isfinite(values), (values - known.mean()) / known.std(), -3.0)

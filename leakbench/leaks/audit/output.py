@@ -1,0 +1,91 @@
+"""What a function or a transformer returns, as stages whose rows are known."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from leakbench._utils.arrays import Array, Ints
+from leakbench._utils.errors import UsageError
+from leakbench.leaks.audit.observation import Stage, as_grid, as_numbers, named_columns, row_hashes
+
+UNFOLLOWED = (
+    "The subject changes the order of the rows, and they cannot be followed. Let it keep the "
+    "index, or return the target column too."
+)
+
+
+class Output:
+    """One side's features. `given` holds the rows that were to be encoded, with their labels."""
+
+    def __init__(self, returned: Any, given: pd.DataFrame, target: str, names: Any = None) -> None:
+        self.grid, self._given, self._target, self._names = as_grid(returned), given, target, names
+        if self.grid.ndim != 2:
+            raise UsageError(
+                f"The subject returned the shape {self.grid.shape}, which is no table."
+            )
+        self.own_labels = self._returned_labels()
+        if self.grid.shape[0] != len(given) and self.own_labels is None:
+            raise UsageError(
+                f"The subject returned {self.grid.shape[0]:,} rows for {len(given):,}. It must "
+                "return the same rows, or their target column too."
+            )
+        self.is_followed, self.has_input_columns = True, False
+        self.rows = self._follow() if self.grid.shape[0] == len(given) else None
+
+    def drop_target(self) -> None:
+        if isinstance(self.grid, pd.DataFrame):
+            self.grid = self.grid.drop(columns=self._target, errors="ignore")
+
+    def stage(self, y: Array, first_row: int, is_training: bool) -> Stage:
+        """`y` holds the given rows' labels."""
+        if not self.grid.shape[1]:
+            raise UsageError("The subject returned no feature, so there is nothing to probe.")
+        if self.rows is None:
+            y = np.asarray(self.own_labels)
+            index = self.grid.index
+            guesses = (index.to_numpy(np.intp),) if index.dtype.kind in "iu" else ()
+            return Stage("", named_columns(self.grid, y), y, None, is_training, guesses)
+        columns = named_columns(self.grid, y[self.rows], self._names)
+        stage = Stage("", columns, y[self.rows], first_row + self.rows, is_training)
+        return stage.take(np.argsort(self.rows))
+
+    def in_order(self) -> Any:
+        assert self.rows is not None
+        matrix = as_numbers(self.grid)
+        return (matrix.tocsr() if hasattr(matrix, "tocsr") else matrix)[np.argsort(self.rows)]
+
+    def _returned_labels(self) -> pd.Series | None:
+        """A mean from groupby keeps the target's name too, and that is a feature."""
+        if not isinstance(self.grid, pd.DataFrame) or list(self.grid).count(self._target) != 1:
+            return None
+        values, labels = self.grid[self._target], self._given[self._target]
+        is_resampled = len(values) != len(labels) and values.isin(labels).all()
+        return values if is_resampled or _same_values(values, labels) else None
+
+    def _follow(self) -> Ints:
+        """Each returned row's place among the given, by its index or its input columns."""
+        grid, given, rows = self.grid, self._given, np.arange(len(self._given))
+        if not isinstance(grid, pd.DataFrame):
+            return rows
+        if given.index.is_unique and grid.index.is_unique:
+            places = given.index.get_indexer(grid.index)
+            rows = places if (places >= 0).all() else rows
+        unique = grid.columns[~grid.columns.duplicated(keep=False)]
+        kept = [name for name in unique if name in given and _same_values(grid[name], given[name])]
+        self.has_input_columns = any(grid[name].nunique() > 1 for name in kept)
+        ours, theirs = row_hashes(grid[kept]), row_hashes(given[kept])
+        if np.array_equal(ours, theirs[rows]):
+            return rows
+        if not np.array_equal(np.sort(ours), np.sort(theirs)):
+            return rows  # they only happen to hold the same values
+        rows[np.argsort(ours, kind="stable")] = np.argsort(theirs, kind="stable")
+        # Rows that agree in those columns may have changed places, which matters if they differ.
+        is_told_apart = len(np.unique(ours)) == len(np.unique(row_hashes(grid)))
+        self.is_followed = is_told_apart or self._target in kept
+        return rows
+
+
+def _same_values(a: pd.Series, b: pd.Series) -> bool:
+    ours, theirs = (np.sort(row_hashes(values.to_frame())) for values in (a, b))
+    return np.array_equal(ours, theirs)

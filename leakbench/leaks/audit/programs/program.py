@@ -1,0 +1,184 @@
+"""Audit a script or a notebook, with no change to its code."""
+
+import re
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from leakbench._utils.bounds import SEED, Between
+from leakbench._utils.errors import UsageError
+from leakbench.leaks.audit.dependence import shared_labels
+from leakbench.leaks.audit.examination import Examination, condensed, random_draws, wanted_draws
+from leakbench.leaks.audit.files import AuditedFile
+from leakbench.leaks.audit.findings import Finding, Kind, Report
+from leakbench.leaks.audit.probes import Probe, through_levels, validation_scores
+from leakbench.leaks.audit.programs.child import Job
+from leakbench.leaks.audit.programs.notebooks import pieces_of
+from leakbench.leaks.audit.programs.relabel import relabeller
+from leakbench.leaks.audit.programs.runner import ProgramRunner
+from leakbench.leaks.audit.series import rows_of
+
+_FEWEST_DRAWS, _SHARED_DRAWS = 5, 4
+_SLOWDOWN = 4  # times the first run, after which no more draws are added
+_LARGEST_ERROR = 0.025
+
+
+def audit_script(
+    script: str | PathLike[str],
+    data: str | PathLike[str],
+    target: str,
+    *,
+    arguments: Sequence[str] = (),
+    threshold: float = 0.02,
+    seed: int = 0,
+    timeout: float = 600,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+    **reading: Any,
+) -> Report:
+    """Run a `.py` or `.ipynb` file that reads `data` several times, with random labels in it.
+
+    Its writes are diverted and its connections refused. `timeout` is for one run, in seconds. The
+    other keywords are those of `read_table`, among them `time` and `group`.
+    """
+    Between(0, 0.5).check("threshold", threshold)
+    Between(0.1).check("timeout", timeout)
+    SEED.check("seed", seed)
+    program, path = Path(script).resolve(), Path(data).expanduser().resolve()
+    if not program.is_file():
+        raise UsageError(f"{script} is not there.")
+    pieces, file = pieces_of(program), AuditedFile(data, target, reading)
+    case, random = file.case(), np.random.default_rng(seed)
+    job = Job(program, pieces, list(arguments), path, file.size, Path.cwd())
+    write = relabeller(path, case.target, file.size, file.encoding)
+    runs = _Count(progress, 1 + _FEWEST_DRAWS)
+    with ProgramRunner(job, write, file.rows, timeout, runs.add) as runner:
+        start = time.monotonic()
+        draws = random_draws(case, max(runner.workers - 1, 1), random)
+        real, *seen = runner.run(case, [np.arange(len(case)), *draws], [])
+        if doubt := _why_nothing_shows(real, runner.has_read_data, data):
+            return Report([], [], threshold, doubts=[doubt])
+        deadline = start + _SLOWDOWN * (time.monotonic() - start)
+        while len(draws) < _FEWEST_DRAWS or (
+            len(draws) < wanted_draws(case) and time.monotonic() < deadline
+        ):
+            draws += (more := random_draws(case, runner.workers, random))
+            runs.total = max(runs.total, 1 + len(draws))
+            seen += runner.run(case, more, [])
+
+        exam, table = Examination(case, draws, seen, threshold, random), file.check()
+        scores = list(validation_scores(seen, case, Kind.VALIDATION))
+        exam.judge(
+            [*exam.own_labels(validation_too=True), *scores, *_test_labels_in_training(exam)]
+        )
+        if not exam.leaks:
+            exam.follow_time_and_groups(runner, (0.5,), _SHARED_DRAWS)
+        if table.related is not None and not exam.leaks:
+            exam.judge(
+                shared_labels(runner, case, table.related, Kind.RELATED, _SHARED_DRAWS, random)[1]
+            )
+    exam.check_features(real, table.has_leaky_column)
+    source = "\n".join(pieces.values())
+    names = [name for name in file.categories if name in case.sources]
+    exam.show_power([name for name in names if name in source][:5] or names[:5])
+    exam.doubts |= _doubts(exam, scores)
+    findings = condensed([*exam.findings, *table.cautions(exam.findings)])
+    fits = sum(series.is_training for series in exam.series.values())
+    note = (
+        f"Ran {program.name} {runs.done} times on {len(case):,} rows, and probed {fits} of its "
+        f"fits and {len(real.scores)} of its scores. Sizes are AUC above 0.5 on random labels, "
+        "with 95% intervals."
+    )
+    return Report(
+        [_placed(f, pieces) for f in findings], [note], threshold, None, sorted(exam.doubts)
+    )
+
+
+class _Count:
+    def __init__(self, show: Callable[[int, int], None], total: int) -> None:
+        self.done, self.total, self._show = 0, total, show
+
+    def add(self) -> None:
+        self.done += 1
+        self._show(self.done, max(self.done, self.total))
+
+
+def _why_nothing_shows(real: Any, has_read_data: bool, data: object) -> str:
+    if not has_read_data:
+        return f"The program was not seen to read {data}. Name the file that it reads with --data."
+    if not real.stages:
+        return " ".join(
+            [
+                "No model of scikit-learn, LightGBM, XGBoost or CatBoost was seen to be fitted. "
+                "Audit the function that makes the features instead.",
+                *real.doubts,
+            ]
+        )
+    return ""
+
+
+def _doubts(exam: Examination, scores: list[Probe]) -> set[str]:
+    if not any(series.is_training for series in exam.series.values()):
+        return {
+            "No model was seen to be fitted on the file's labels. Is --target the column that it "
+            "predicts?"
+        }
+    if not scores:
+        return {
+            "No validation score was seen. Score rows of this file that the model was not fitted "
+            "on, with a function of sklearn.metrics."
+        }
+    error = min(probe.effect.chance_error for probe in scores if probe.effect)
+    if error > _LARGEST_ERROR:
+        return {
+            f"With so few validation rows, a leak of {4 * error:.2f} AUC can be missed. It would "
+            "take more rows."
+        }
+    return set()
+
+
+def _test_labels_in_training(exam: Examination) -> Iterator[Probe]:
+    """The labels of rows that are scored but never trained on must reach no feature."""
+    case, fits = exam.case, [s for s in exam.series.values() if s.is_training]
+    if case.time is not None or not all(
+        series.has_rows and len(series.stages) == len(exam.draws) for series in fits
+    ):
+        return
+    rows, labels = [], []
+    for i, (seen, draw) in enumerate(zip(exam.observations, exam.draws, strict=True)):
+        scored = [
+            found for s in seen.scores.values() if (found := rows_of(s, case.y[draw])) is not None
+        ]
+        trained = [series.codes(np.arange(len(case)))[i] for series in fits]
+        if (
+            not scored
+            or not fits
+            or len(own := np.setdiff1d(np.concatenate(scored), np.concatenate(trained))) < 50
+        ):
+            return
+        rows.append(own)
+        labels.append(case.y[draw[own]])
+    largest = max(fits, key=lambda series: series.encoded_rows)
+    yield from through_levels(largest, list(exam.suspects(largest)), rows, labels)
+
+
+def _placed(finding: Finding, pieces: dict[str, str]) -> Finding:
+    """With the line that first names the column too, which is mostly where it is made."""
+    pattern = re.compile(
+        rf"""(['"]){re.escape(finding.column)}\1\]\s*=|\b{re.escape(finding.column)}="""
+    )
+    lines = (
+        (name, i, line)
+        for name, code in pieces.items()
+        for i, line in enumerate(code.split("\n"), 1)
+    )
+    made = next((f"{name}, line {i}" for name, i, line in lines if pattern.search(line)), None)
+    return (
+        replace(finding, place=f"{finding.place} (made in {made})")
+        if made and finding.place
+        else finding
+    )

@@ -1,0 +1,192 @@
+"""A function, transformer or pipeline under audit, run in this process."""
+
+import inspect
+import re
+import sys
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout, suppress
+from types import FrameType
+from typing import Any
+
+import pandas as pd
+
+from leakbench._utils.arrays import Ints
+from leakbench._utils.errors import UsageError
+from leakbench._utils.seeding import global_generators_kept, seed_global_generators
+from leakbench._utils.tracebacks import cause_of
+from leakbench.leaks.audit.cases import Case
+from leakbench.leaks.audit.observation import Observation
+from leakbench.leaks.audit.output import UNFOLLOWED, Output
+from leakbench.leaks.audit.recorder import Recorder
+from leakbench.leaks.audit.watch import Watch, holds_estimators
+from leakbench.trial.steps import EncodeCategories
+from leakbench.trial.transformers import fit_and_encode
+
+TRAINING, VALIDATION = "training rows", "validation rows"
+_HANDS_ON = re.compile(
+    r"(sklearn|imblearn)\.(pipeline|model_selection|utils|base)|joblib|leakbench\.leaks"
+)
+
+
+class SubjectError(UsageError):
+    """The subject raised. Its own error is the `__cause__`."""
+
+
+class Subject:
+    def __init__(self, subject: Any) -> None:
+        if inspect.isclass(subject) or (not _is_estimator(subject) and _arity(subject) == 0):
+            with running("created"):
+                subject = subject()
+        self.arity = None if _is_estimator(subject) else _arity(subject)
+        """How many tables a function takes. None for an estimator."""
+        self.is_model = hasattr(subject, "predict")
+        if self.is_model and not holds_estimators(subject):
+            raise UsageError(f"{type(subject).__name__} has nothing before its estimator to probe.")
+        if not _is_estimator(subject) and self.arity not in (1, 2, 3):
+            raise UsageError(
+                "A subject is a transformer, a pipeline, or a function f(train, valid), f(df) or "
+                f"f(X_train, y_train, X_valid); this is a {type(subject).__name__} that is none of "
+                "them."
+            )
+        if _is_estimator(subject) and not self.is_model and not hasattr(subject, "transform"):
+            raise UsageError(
+                f"{type(subject).__name__} has no transform method, so nothing to probe."
+            )
+        self.returned_target = self.shows_its_rows = False
+        self.watch = Watch(skips_fit=lambda: self.is_model and _is_final_model())
+        self._subject = subject
+
+    def run(self, case: Case, draws: Sequence[Ints], seeds: Sequence[int]) -> list[Observation]:
+        return [self.observe(case, draw, seed) for draw, seed in zip(draws, seeds, strict=True)]
+
+    def observe(self, case: Case, draw: Ints, seed: int) -> Observation:
+        """The subject gets copies, and is itself never fitted."""
+        table = case.labelled(draw)
+        sides = [table] if self.arity == 1 else [table[: case.training], table[case.training :]]
+        recorder = self.watch.recorder = Recorder(lambda: ("",), len(case))
+        observation = recorder.observation
+        try:
+            with running("run"), global_generators_kept():
+                seed_global_generators(seed)  # for a subject that has no seed of its own
+                returned, names = self._call(case, sides, observation)
+        finally:
+            self.watch.recorder = None
+        if self.is_model:
+            return observation
+        observation.scores.clear()  # a function's own models are part of how it makes features
+        observation.stages = {
+            k: s for k, s in observation.stages.items() if recorder.has_selected and s.is_training
+        }
+        outputs = self._outputs(returned, sides, case.target, names)
+        for key, output, start in zip(
+            (TRAINING, VALIDATION), outputs, (0, case.training), strict=False
+        ):
+            stage = output.stage(case.y[draw][start:], start, key == TRAINING)
+            observation.stages[key] = (
+                recorder.without_what_was_probed(stage) if stage.is_training else stage
+            )
+            observation.doubts |= set() if output.is_followed else {UNFOLLOWED}
+        return observation
+
+    def _call(self, case: Case, sides: list[pd.DataFrame], seen: Observation) -> tuple[Any, Any]:
+        if self.arity in (1, 2):
+            return self._subject(*(side.copy() for side in sides)), None
+        X, valid = (side.drop(columns=case.target) for side in sides)
+        y = sides[0][case.target].copy()
+        if self.arity == 3:
+            return self._subject(X, y, valid), None
+        from sklearn.base import clone
+
+        estimator, names = clone(self._subject, safe=False), None
+        if self.is_model:
+            try:
+                estimator.fit(X, y)
+            except Exception:
+                # A search fails to score the models that were not fitted, after they were seen.
+                if not seen.stages:
+                    raise
+            return None, None
+        # As in a trial, an encoder config follows the groups or the time.
+        rows = (
+            {"groups": case.groups, "time": case.time}
+            if isinstance(estimator, EncodeCategories)
+            else {}
+        )
+        rows = {name: codes[: len(X)] for name, codes in rows.items() if codes is not None}
+        encoded = fit_and_encode(estimator, X, y, **rows)
+        with suppress(Exception):  # names are a courtesy, which many transformers lack
+            names = estimator.get_feature_names_out()
+        return (encoded, estimator.transform(valid)), names
+
+    def _outputs(
+        self, returned: Any, sides: list[pd.DataFrame], target: str, names: Any
+    ) -> list[Output]:
+        if self.arity == 1:
+            returned = returned[:1] if isinstance(returned, tuple) else [returned]
+        elif not isinstance(returned, tuple | list) or len(returned) != 2:
+            raise UsageError("The subject must return a pair: (train_features, valid_features).")
+        outputs = [Output(r, side, target, names) for r, side in zip(returned, sides, strict=True)]
+        self.shows_its_rows = outputs[0].has_input_columns
+        if outputs[0].own_labels is not None:
+            self.returned_target = True
+            for output in outputs:
+                output.drop_target()
+        if (first := outputs[0].grid.shape[1]) != (second := outputs[-1].grid.shape[1]):
+            raise UsageError(
+                f"The subject returned {first} columns for the training rows, but {second} for "
+                "the validation rows."
+            )
+        return outputs
+
+    def features(self, case: Case, draw: Ints) -> list[Any] | None:
+        """Both sides' features, for a price. None for a subject that has no such two tables."""
+        if self.is_model and hasattr(self._subject, "steps"):
+            with suppress(UsageError):  # as where it resamples, or its last step encodes
+                if not holds_estimators(self._subject[-1]):
+                    return Subject(self._subject[:-1]).features(case, draw)
+        if self.is_model or self.arity == 1:
+            return None
+        table = case.labelled(draw)
+        sides = [table[: case.training], table[case.training :]]
+        with running("run"), global_generators_kept():
+            seed_global_generators(0)
+            returned, names = self._call(case, sides, Observation())
+        outputs = self._outputs(returned, sides, case.target, names)
+        return None if any(o.rows is None for o in outputs) else [o.in_order() for o in outputs]
+
+
+def _is_estimator(subject: Any) -> bool:
+    return hasattr(subject, "fit") or hasattr(subject, "fit_transform")
+
+
+def _arity(function: Any) -> int | None:
+    """Two tables if it can take two, and else as many as it needs."""
+    for count in (2, 3, 1, 0):
+        with suppress(TypeError, ValueError):
+            signature = inspect.signature(function)
+            signature.bind(*range(count))
+            optional = [p.default for p in signature.parameters.values()][:count]
+            if all(d is inspect.Parameter.empty or (d is None and count > 1) for d in optional):
+                return count
+    return None
+
+
+def _is_final_model() -> bool:
+    """Whether only pipelines and searches led to this fit. A transformer needs its model."""
+    frame: FrameType | None = inspect.currentframe()
+    while frame and frame.f_code is not Subject.observe.__code__:
+        if not _HANDS_ON.match(frame.f_globals.get("__name__", "")):
+            return False
+        frame = frame.f_back
+    return frame is not None
+
+
+@contextmanager
+def running(action: str) -> Iterator[None]:
+    """Run a user's code, keeping its prints out of the report."""
+    try:
+        with redirect_stdout(sys.stderr), warnings.catch_warnings(action="ignore"):
+            yield
+    except (Exception, SystemExit) as error:
+        raise SubjectError(f"The subject could not be {action}: {cause_of(error)}") from error

@@ -1,0 +1,9 @@
+import pandas as pd
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.model_selection import TimeSeriesSplit, cross_val_score
+
+df = pd.read_csv("data.csv", parse_dates=["date"]).sort_values("date", ignore_index=True)
+daily = df.groupby("date").y.mean()
+df["days_around"] = df.date.map((daily.shift(1) + daily.shift(-1)) / 2)
+model, X = HistGradientBoostingClassifier(max_iter=15), df[["days_around", "x1", "x2"]]
+print(cross_val_score(model, X, df.y, cv=TimeSeriesSplit(3), scoring="roc_auc"))
