@@ -32,7 +32,7 @@ def judge_encoder(name: str, seed: int) -> list[object]:
     return [
         name,
         "built-in",
-        f"--seed {seed}",
+        f"seed {seed}",
         right,
         verdict,
         f"{time.perf_counter() - start:.1f}",
@@ -63,7 +63,7 @@ def judge_set(name: str, scratch: Path) -> list[list[object]]:
         for row, task in cases
     )
     return [
-        [row["subject"], task, row["options"], row["verdict"], *found]
+        [row["subject"], task, row["options"].lstrip("-"), row["verdict"], *found]
         for (row, task), found in zip(cases, verdicts, strict=True)
     ]
 

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from leakbench._utils.arrays import Floats, Ints, ratio
+from leakbench._utils.arrays import Ints
 from leakbench.encoders import Levels
 from leakbench.leaks.audit.cases import Case
 from leakbench.leaks.audit.findings import Kind
 from leakbench.leaks.audit.measures import excess_auc
 from leakbench.leaks.audit.observation import Stage
-from leakbench.leaks.audit.probes import OwnLabel, stand_in_codes
+from leakbench.leaks.audit.probes import OwnLabel, level_means, stand_in_codes
 from leakbench.leaks.audit.series import StageSeries
 
 _ROWS_A_LEVEL = 10  # of the made-up column that stands in where a table has no category
@@ -34,9 +34,9 @@ def missed_plants(
     probe = OwnLabel(series, random)
     for name, source in sources.items():
         codes = stand_in_codes(series, source)
-        for scheme, own in (("naive", 0), ("leave-one-out", 1)):
+        for scheme, own in (("naive", False), ("leave-one-out", True)):
             values = [
-                _means(c, y.astype(float), own)
+                level_means(c, y.astype(float), own)
                 for c, y in zip(codes, series.events[0], strict=True)
             ]
             if not any(map(np.ptp, values)):
@@ -83,7 +83,3 @@ def telling_draw(case: Case, random: np.random.Generator) -> Ints:
         effects = random.permutation(np.linspace(-1.7, 1.7, source.max() + 1))
         score = score + effects[source]
     return np.argsort(case.y, kind="stable")[np.argsort(np.argsort(score))]
-
-
-def _means(codes: Ints, y: Floats, own: int) -> Floats:
-    return ratio(np.bincount(codes, y)[codes] - own * y, np.bincount(codes)[codes] - own, y.mean())

@@ -58,7 +58,8 @@ class Examination:
 
     def suspects(self, series: StageSeries) -> dict[str, list[Floats]]:
         """The columns that may have been computed from the labels."""
-        columns = {name: series.column(name) for name in series.changed}
+        probed = frozenset.intersection(*(stage.passed_on for stage in series.stages))
+        columns = {name: series.column(name) for name in series.changed if name not in probed}
         return {name: v for name, v in columns.items() if not self._raw.holds(v[0])}
 
     def own_labels(self, validation_too: bool) -> Iterator[Probe]:
@@ -141,9 +142,10 @@ class Examination:
         missed = list(
             control.missed_plants(series, columns, self._level, self._threshold, self._random)
         )
-        if (
-            self.case.time is not None
-        ):  # leaving one row out uses the later ones, which would be seen
+        # Leaving one row out gives fractions, and uses later rows, which the test of time sees.
+        firsts = (v[0][np.isfinite(v[0])] for v in self.suspects(series).values())
+        has_fractions = any((v % 1).any() and len(np.unique(v)) > 2 for v in firsts)
+        if self.case.time is not None or not has_fractions:
             missed = [plant for plant in missed if "naive" in plant]
         if missed:
             remedy = "more rows, or more of the rarest class"

@@ -27,6 +27,8 @@ class Stage:
     is_training: bool = True
     guesses: tuple[Ints, ...] = ()
     """What `rows` may be, such as a DataFrame's index. The labels will tell."""
+    passed_on: frozenset[str] = frozenset()
+    """The columns that a selector or a resampler handed on, whose input has a stage of its own."""
 
     def take(self, chosen: Ints | Mask) -> "Stage":
         return replace(

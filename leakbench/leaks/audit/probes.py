@@ -8,12 +8,18 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from leakbench._utils.arrays import Array, Floats, Ints, Mask, Task
+from leakbench._utils.arrays import Array, Floats, Ints, Mask, Task, ratio
 from leakbench.data.dataset import Category, Dataset
 from leakbench.encoders import Fit, Labels, Levels, Recipe, TrainingRows
 from leakbench.leaks.audit.cases import Case
 from leakbench.leaks.audit.findings import Kind
-from leakbench.leaks.audit.measures import ColumnDraws, Effect, chance_error, excess_auc
+from leakbench.leaks.audit.measures import (
+    ColumnDraws,
+    Effect,
+    chance_error,
+    excess_auc,
+    standardized,
+)
 from leakbench.leaks.audit.observation import Observation, Score
 from leakbench.leaks.audit.series import StageSeries, events_of, follows_the_labels
 from leakbench.leaks.check.encodings import CERTAIN, relations
@@ -46,12 +52,12 @@ class OwnLabel:
         for name, values in columns.items():
             column, found = ColumnDraws(values, self._independent), []
             for number, events in enumerate(series.events):
-                # What is the same for a whole level has no folds, whose priors could mislead.
-                effect = (
-                    column.auc(events)
-                    if name in settled
-                    else column.direct(events, series.encoded_rows)
-                )
+                effect: Effect | None = column.auc(events)
+                # Folds can mislead only against the way in which a column follows its levels.
+                if name not in settled and not self._runs_with_its_levels(
+                    values[0], events[0], effect
+                ):
+                    effect = column.direct(events, series.encoded_rows)
                 found.append(Probe(direct, series.place, name, effect))
                 if not (is_regression and number) and not series.has_hidden_copies:
                     found.append(self._by_tree(name, column, events, direct, tree))
@@ -70,6 +76,17 @@ class OwnLabel:
             tree = direct if abs(column.auc(events).size) > 0.8 * effect.size else tree
             effect = replace(effect, draws=effect.draws - self._honest_tree_auc)
         return Probe(tree, self._series.place, name, effect if effect.size > 0 else None)
+
+    def _runs_with_its_levels(self, values: Floats, event: Mask, effect: Effect | None) -> bool:
+        """Whether the column follows the own label as it follows the others' in some level."""
+        rows = self._series.stages[0].rows
+        if rows is None or effect is None or abs(effect.z) < 3:
+            return False
+        likeness, scores = [0.0], standardized(values)
+        for source in self._series.case.sources.values():
+            others = level_means(source[rows], event.astype(float), without_own=True)
+            likeness.append(float(np.mean(scores * standardized(others))))
+        return bool(max(likeness, key=abs) * np.sign(effect.size) > 0.3)
 
     def _exact_relations(self, columns: dict[str, list[Floats]]) -> tuple[set[str], set[str]]:
         """The columns that one input column settles, and those that are exactly leave-one-out.
@@ -109,6 +126,11 @@ class OwnLabel:
             column = ColumnDraws([fit.training_values()[:, 0] for fit in fits])
             sizes.append(column.by_tree(draws, self._random).size)
         return max(sizes)
+
+
+def level_means(codes: Ints, y: Floats, without_own: bool) -> Floats:
+    sums, counts = np.bincount(codes, y)[codes], np.bincount(codes)[codes]
+    return ratio(sums - without_own * y, counts - without_own, y.mean())
 
 
 def stand_in_codes(series: StageSeries, source: Ints) -> list[Ints]:
@@ -153,7 +175,7 @@ class RawColumns:
 
     @cached_property
     def _known(self) -> Array:
-        columns = self._case.plain.select_dtypes("float")
+        columns = self._case.plain.select_dtypes("number")
         found = [_step_ratios(v.to_numpy(float, na_value=np.nan)) for _, v in columns.items()]
         return np.unique(np.concatenate([np.empty(0, np.int64), *found]))
 
@@ -161,6 +183,8 @@ class RawColumns:
 def _step_ratios(values: Floats) -> Array:
     steps = np.log(np.diff(np.unique(values[np.isfinite(values)])))
     ratios = np.round(np.diff(steps) * 30_000).astype(np.int64)
+    if len(np.unique(ratios)) < len(ratios) / 4:  # as for counts, which all step alike
+        return ratios[:0]
     return np.unique(ratios[1:] << 24 ^ ratios[:-1])
 
 

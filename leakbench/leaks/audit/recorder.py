@@ -99,7 +99,7 @@ class Recorder:
             stack[0], named_columns(grid, y, names), y, None, True, self._guesses(call, outer)
         )
         real = self._originals.get(_pattern(y), ~np.isin(hashes, self._made_up))
-        stage = self.without_what_was_probed(stage).take(real)
+        stage = self.marked(stage).take(real)
         self.observation.stages[f"fit {count} at {stack}"] = stage
 
     def split(self, labels: Any, rows: Ints) -> None:
@@ -191,11 +191,11 @@ class Recorder:
     def has_selected(self) -> bool:
         return bool(self._passed_on)
 
-    def without_what_was_probed(self, stage: Stage) -> Stage:
-        if not self._passed_on:
-            return stage
-        new = {n: v for n, v in stage.columns.items() if _order_of(v) not in self._passed_on}
-        return replace(stage, columns=new)
+    def marked(self, stage: Stage) -> Stage:
+        columns = stage.columns.items() if self._passed_on else ()
+        return replace(
+            stage, passed_on=frozenset(n for n, v in columns if _order_of(v) in self._passed_on)
+        )
 
 
 def _labels(y: Any) -> Array:

@@ -83,9 +83,7 @@ class Subject:
             (TRAINING, VALIDATION), outputs, (0, case.training), strict=False
         ):
             stage = output.stage(case.y[draw][start:], start, key == TRAINING)
-            observation.stages[key] = (
-                recorder.without_what_was_probed(stage) if stage.is_training else stage
-            )
+            observation.stages[key] = recorder.marked(stage) if stage.is_training else stage
             observation.doubts |= set() if output.is_followed else {UNFOLLOWED}
         return observation
 
