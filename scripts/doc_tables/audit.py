@@ -4,20 +4,31 @@ import pandas as pd
 
 from scripts.doc_tables.cells import RESULTS, Tables, markdown
 
+_SETS = {
+    "held_out_first": "held out, at the first try",
+    "held_out": "held out, now",
+    "development": "used in development",
+    "encoders": "encoders on the built-in tables",
+}
+
 
 def _audit() -> str:
-    verdicts, rows = pd.read_csv(RESULTS / "audit/verdicts.csv").fillna({"kind": ""}), []
-    for (name, kind), own in verdicts.groupby(["subject", "kind"], sort=False):
-        size = f"{own['size'].mean():.2f}" if kind else ""
-        rows.append(
-            [name, f"`{kind}`" if kind else "none", f"{own.leaks.sum()} of {len(own)}", size]
+    rows = []
+    for file, name in _SETS.items():
+        found = pd.read_csv(RESULTS / f"audit/{file}.csv").fillna("")
+        subjects = found.drop_duplicates(
+            ["subject"] if file == "encoders" else ["subject", "options"]
         )
-    table = markdown(["subject", "the finding that it should get", "called a leak", "size"], rows)
-    for truth, error, subjects in ((0, "False alarms", "clean"), (1, "Misses", "leaky")):
-        own = verdicts[verdicts.should_leak == truth]
-        wrong, count = (own.leaks != truth).sum(), own.subject.nunique()
-        table += f"\n\n{error}: {wrong} in {len(own)} audits of {count} {subjects} subjects."
-    return table
+        programs = subjects.subject.str.endswith((".py", ".ipynb")).sum()
+        wrong = found.verdict[found.verdict != found.right]
+        counts = [
+            (wrong == "clean").sum(),
+            (wrong == "leak").sum(),
+            (~wrong.isin(["clean", "leak"])).sum(),
+        ]
+        rows.append([name, len(subjects), programs, len(found), *counts])
+    header = ["subjects", "number", "whole programs", "audits", "false clean", "false leak"]
+    return markdown([*header, "inconclusive"], rows)
 
 
 TABLES: Tables = {"audit": _audit}

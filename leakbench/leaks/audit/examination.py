@@ -67,7 +67,7 @@ class Examination:
             kinds = (Kind.OWN_LABEL, Kind.TREE) if series.is_training else (Kind.VALIDATION,) * 2
             if series.is_training or validation_too:
                 yield from OwnLabel(series, self._random).probes(self.suspects(series), *kinds)
-            if series.has_hidden_copies:
+            if series.has_hidden_copies and self.suspects(series):
                 self.doubts.add(
                     f"The rows that reach the fit {_at(series)}were oversampled, and the copies "
                     "cannot be told from the originals. Let them keep their index, or use "
