@@ -150,11 +150,15 @@ def _is_aligned(
     ]
     if not names or not train.has_rows or subject.shows_its_rows:
         return True
-    case = exam.case
-    stage = subject.observe(case, control.telling_draw(case, random), 0).stages[TRAINING]
-    (event,) = events_of([stage.y], case.task == "regression")[0]
-    sizes = [abs(excess_auc(v, event)) for name, v in stage.columns.items() if name in names]
-    return max(sizes, default=0) > 4 * chance_error(len(event), event.mean())
+    for draw in control.telling_draws(exam.case, random):
+        stage = subject.observe(exam.case, draw, 0).stages[TRAINING]
+        (event,) = events_of([stage.y], exam.case.task == "regression")[0]
+        for values in (stage.columns[name] for name in names if name in stage.columns):
+            known = np.isfinite(values)
+            error = chance_error(max(known.sum(), 1), event.mean())
+            if known.any() and abs(excess_auc(values[known], event[known])) > 4.5 * error:
+                return True
+    return False
 
 
 def _sort_by_label(

@@ -1,6 +1,7 @@
 """Before a subject is called clean: would a leak have been seen on these rows?"""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 import numpy as np
 
@@ -75,11 +76,9 @@ def sorting_column(stage: Stage, names: list[str], case: Case) -> Ints | None:
     return None
 
 
-def telling_draw(case: Case, random: np.random.Generator) -> Ints:
-    """Labels that follow every column's levels and the rows' order, as any encoder would show."""
+def telling_draws(case: Case, random: np.random.Generator) -> Iterator[Ints]:
+    """Labels that follow one column's levels, or the rows' order, as any encoder would show."""
     place = np.arange(len(case)) if case.time is None else case.time
-    score = np.sin(20 * place / (place.max() + 1))
-    for source in case.sources.values():
-        effects = random.permutation(np.linspace(-1.7, 1.7, source.max() + 1))
-        score = score + effects[source]
-    return np.argsort(case.y, kind="stable")[np.argsort(np.argsort(score))]
+    scores = (random.random(source.max() + 1)[source] for source in case.sources.values())
+    for score in chain(scores, [np.sin(20 * place / (place.max() + 1))]):
+        yield np.argsort(case.y, kind="stable")[np.argsort(np.argsort(score))]

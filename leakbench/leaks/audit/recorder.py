@@ -28,7 +28,7 @@ from leakbench.leaks.audit.observation import (
 _ALWAYS_KEPT, _MOST_KEPT = 10, 30  # of the distinct fits that one line of code makes
 
 
-class Call(NamedTuple):
+class Invocation(NamedTuple):
     """An estimator's `fit` or `predict` that is under way."""
 
     estimator: Any
@@ -45,8 +45,8 @@ class _Trained(NamedTuple):
 
 @dataclass
 class _Prediction:
-    outermost: Call
-    innermost: Call
+    outermost: Invocation
+    innermost: Invocation
     output: Array
 
     @cached_property
@@ -69,12 +69,12 @@ class Recorder:
         self._made_up: Floats = np.empty(0)
         self._passed_on: set[int] = set()
 
-    def remember(self, call: Call) -> None:
+    def remember(self, call: Invocation) -> None:
         """What a model was trained on, to tell its training scores from the others."""
         hashes = row_hashes(as_grid(call.X))
         self._trained[id(call.estimator)] = _Trained(call.estimator, hashes, _pattern(call.y))
 
-    def fit(self, call: Call, outer: list[Call]) -> None:
+    def fit(self, call: Invocation, outer: list[Invocation]) -> None:
         """`outer` holds the fits of the pipelines and searches around it."""
         grid, y = as_grid(call.X), _labels(call.y)
         names = self._names[id(call.estimator)] = _names_from(outer, call.estimator)
@@ -110,7 +110,7 @@ class Recorder:
         """A selector's input has been probed. That a column was chosen is no leak."""
         self._passed_on.update(map(_order_of, named_columns(as_grid(output), None).values()))
 
-    def resampled(self, call: Call, X: Any, y: Any, sources: Ints | None) -> None:
+    def resampled(self, call: Invocation, X: Any, y: Any, sources: Ints | None) -> None:
         """A resampler's input has been probed, and the rows that it adds tell their class."""
         self.selected(X)
         before, after = row_hashes(as_grid(call.X)), row_hashes(as_grid(X))
@@ -123,7 +123,7 @@ class Recorder:
             for guess in self._guesses(call, []):
                 self.split(y, guess[sources])
 
-    def predicted(self, outermost: Call, innermost: Call, output: Any) -> None:
+    def predicted(self, outermost: Invocation, innermost: Invocation, output: Any) -> None:
         self._predictions.append(_Prediction(outermost, innermost, np.asarray(output)))
 
     def score(self, labels: Any, scores: Any) -> None:
@@ -137,7 +137,7 @@ class Recorder:
         # Predictions that were pieced together count once some were made for other rows.
         if not source and all(self._is_of_training_rows(p, None) for p in self._predictions):
             return
-        guesses = self._guesses(Call(None, source and source.outermost.X, labels), [])
+        guesses = self._guesses(Invocation(None, source and source.outermost.X, labels), [])
         count = self.held_out(y, prediction, guesses)
         if source and count <= 3:
             inner = source.innermost
@@ -179,7 +179,7 @@ class Recorder:
             shared >= 0.95 * real or (shared == len(ours) and len(theirs) == len(trained.hashes))
         )
 
-    def _guesses(self, call: Call, outer: list[Call]) -> tuple[Ints, ...]:
+    def _guesses(self, call: Invocation, outer: list[Invocation]) -> tuple[Ints, ...]:
         size, known = len(call.y), self._rows_of_labels.get(_pattern(call.y), [])
         tables = (table for each in (call, *outer[::-1]) for table in (each.y, each.X))
         indexes = (t.index for t in tables if isinstance(t, pd.Series | pd.DataFrame))
@@ -215,7 +215,7 @@ def _order_of(values: Floats) -> int:
     return hash(np.unique(values.astype(np.float32), return_inverse=True)[1].tobytes())
 
 
-def _names_from(outer: list[Call], estimator: Any) -> Any:
+def _names_from(outer: list[Invocation], estimator: Any) -> Any:
     """Names are a courtesy, which many transformers lack."""
     steps = [step for _, step in getattr(outer[-1].estimator, "steps", [])] if outer else []
     with suppress(Exception):

@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 
 from leakbench.leaks.audit.patching import Patches
-from leakbench.leaks.audit.recorder import Call, Recorder
+from leakbench.leaks.audit.recorder import Invocation, Recorder
 
 _PACKAGES = ("sklearn", "imblearn", "lightgbm", "xgboost", "catboost")
 _PREDICTS = ("predict", "predict_proba", "predict_log_proba", "decision_function")
@@ -24,9 +24,9 @@ _GIVEN = "given_to_leakbench"
 
 class _Stack(threading.local):
     def __init__(self) -> None:
-        self.fits: list[Call] = []
-        self.predicts: list[Call] = []
-        self.innermost: Call | None = None
+        self.fits: list[Invocation] = []
+        self.predicts: list[Invocation] = []
+        self.innermost: Invocation | None = None
         self.is_quiet = False
         """Within a model or a metric, whatever it calls is its own affair."""
 
@@ -106,7 +106,7 @@ class Watch:
         self, recorder: Recorder, original: Any, estimator: Any, /, *args: Any, **keywords: Any
     ) -> Any:
         fit, fits = partial(original, estimator, *args, **keywords), self._stack.fits
-        call = Call(estimator, *_unpacked(*_first_two(original, args, keywords, skip=1)))
+        call = Invocation(estimator, *_unpacked(*_first_two(original, args, keywords, skip=1)))
         is_selector = hasattr(estimator, "get_support")
         is_model = any(hasattr(type(estimator), name) for name in _PREDICTS) and not is_selector
         is_again = bool(fits) and fits[-1].estimator is estimator
@@ -135,7 +135,9 @@ class Watch:
         self, recorder: Recorder, original: Any, model: Any, /, *args: Any, **keywords: Any
     ) -> Any:
         stack = self._stack
-        call = Call(model, _unpacked(_first_two(original, args, keywords, skip=1)[0], None)[0])
+        call = Invocation(
+            model, _unpacked(_first_two(original, args, keywords, skip=1)[0], None)[0]
+        )
         stack.predicts.append(call)
         try:
             if holds_estimators(model):
@@ -169,7 +171,7 @@ class Watch:
     ) -> Any:
         if hasattr(sampler, "steps"):
             return original(sampler, *args, **keywords)
-        call = Call(sampler, *_first_two(original, args, keywords, skip=1))
+        call = Invocation(sampler, *_first_two(original, args, keywords, skip=1))
         X, y = self._quietly(recorder, original, sampler, *args, **keywords)
         with self._recording():
             recorder.fit(call, self._stack.fits)
@@ -218,9 +220,9 @@ class Watch:
                 recorder.held_out(labels, prediction)
         return result
 
-    def _record_table(self, recorder: Recorder, given: dict[str, Any]) -> Call:
+    def _record_table(self, recorder: Recorder, given: dict[str, Any]) -> Invocation:
         table = next((value for value in given.values() if hasattr(value, _GIVEN)), None)
-        call = Call(None, *_unpacked(table, None))
+        call = Invocation(None, *_unpacked(table, None))
         with self._recording():
             recorder.fit(call, [])
         return call
@@ -237,7 +239,7 @@ class Watch:
                 prediction = predict(
                     X if is_raw and "catboost" not in type(table).__module__ else table
                 )
-                recorder.predicted(Call(model, X), Call(model, X), prediction)
+                recorder.predicted(Invocation(model, X), Invocation(model, X), prediction)
                 recorder.score(y, prediction)
 
 

@@ -33,7 +33,7 @@ class Job(NamedTuple):
     """The user's working folder."""
 
 
-class Outcome(NamedTuple):
+class Reply(NamedTuple):
     observation: Any
     has_read_data: bool
     error: str
@@ -50,7 +50,7 @@ class _Worker:
         self._watch = Watch().__enter__()
         _keep_work_in_sight()
 
-    def run(self, seed: int) -> Outcome:
+    def run(self, seed: int) -> Reply:
         from leakbench._utils.seeding import seed_global_generators
         from leakbench.leaks.audit.recorder import Recorder
 
@@ -71,7 +71,7 @@ class _Worker:
         has_read = self._guard.has_read_data or (data.exists() and data.stat().st_atime > 0)
         sys.path[:] = path
         self._clear(mirror)
-        return Outcome(recorder.observation, has_read, error)
+        return Reply(recorder.observation, has_read, error)
 
     def _prepare(self) -> Mirror:
         job, mirror = self._job, Mirror(self._scratch / "root")

@@ -23,7 +23,7 @@ from leakbench._utils.arrays import Ints
 from leakbench._utils.errors import UsageError
 from leakbench.leaks.audit.cases import Case
 from leakbench.leaks.audit.observation import Observation
-from leakbench.leaks.audit.programs.child import Job, Outcome
+from leakbench.leaks.audit.programs.child import Job, Reply
 from leakbench.leaks.audit.programs.relabel import Writer
 
 _MOST_WORKERS = 8
@@ -61,7 +61,7 @@ class _Process:
                 start_new_session=True,
             )
 
-    def run(self, content: bytes, seed: int, timeout: float) -> Outcome:
+    def run(self, content: bytes, seed: int, timeout: float) -> Reply:
         requests, replies = self._process.stdin, self._process.stdout
         assert requests is not None
         assert replies is not None
@@ -75,7 +75,7 @@ class _Process:
         finally:
             timer.cancel()
         if is_done:
-            outcome = Outcome(*pickle.loads((self._scratch / "outcome").read_bytes()))
+            outcome = Reply(*pickle.loads((self._scratch / "outcome").read_bytes()))
             is_exit = outcome.error.rpartition("\n")[2].startswith("SystemExit")
             return (
                 outcome._replace(error=f"{outcome.error}\n{self._last_words()}")
