@@ -1,6 +1,8 @@
 """The command line's grammar. It imports nothing heavy, so that --help is instant."""
 
 import argparse
+import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -23,6 +25,10 @@ class _Parser(argparse.ArgumentParser):
 
 def parse(words: list[str]) -> argparse.Namespace:
     parser, commands = _parsers()
+    if "_ARGCOMPLETE" in os.environ:  # the shell asks, and this ends the program
+        from leakbench.cli.completion import complete
+
+        complete(parser)
     if not words or words[0] not in commands:
         if words and not words[0].startswith("-"):
             raise UsageError(f"Unknown command {words[0]!r}. {suggest(words[0], commands)}")
@@ -39,74 +45,71 @@ def parse(words: list[str]) -> argparse.Namespace:
 
 
 def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
+    sections = (
+        f"{job}:\n" + "\n".join(f"  {name:<11}{about}" for name, (about, *_) in commands.items())
+        for job, commands in _COMMANDS.items()
+    )
+    form: Any = {"formatter_class": argparse.RawDescriptionHelpFormatter, "allow_abbrev": False}
     parser = _Parser(
         prog="leakbench",
-        description="Measure, avoid and detect target-encoding leakage.",
-        epilog="Exit status: 0 fine, 1 a finding, 2 inconclusive, or bad usage or input.",
+        usage="leakbench COMMAND ...",
+        description="\n\n".join(["Measure, avoid and detect target-encoding leakage.", *sections]),
+        epilog="`leakbench COMMAND --help` gives its options and an example.\n"
+        "Exit status: 0 fine, 1 a finding, 2 inconclusive or bad input.",
+        **form,
     )
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
-    subparsers = parser.add_subparsers(metavar="COMMAND", required=True)
-
-    def command(name: str, about: str, example: str = "") -> _Parser:
-        return subparsers.add_parser(
-            name,
-            help=about,
-            description=f"{about[0].upper()}{about[1:]}.",
-            epilog=example and f"example:\n  leakbench {name} {example}",
-            formatter_class=argparse.RawDescriptionHelpFormatter,
-            allow_abbrev=False,
-        )
-
-    reproduce = command("reproduce", "reproduce the article's tables, or a result folder", "[DIR]")
-    _add_sweep(reproduce)
-    _add_sweep(command("run", "run any sweep", "data.cardinality=10,1000 encoder=naive,kfold"))
-    inspect = command(
-        "inspect", "show one trial, row by row", "encoder=naive --out rows.csv --report"
+    subparsers = parser.add_subparsers(
+        metavar="COMMAND", required=True, prog="leakbench", help=argparse.SUPPRESS
     )
-    inspect.add_argument(
-        "overrides", nargs="*", metavar="OVERRIDE", help="key=value, one value each"
-    )
-    inspect.add_argument(
-        "--out", type=_path, metavar="FILE", help="write every row to this CSV file"
-    )
-    inspect.add_argument("--report", action="store_true", help="write a page that shows the leak")
-    _add_config_dir(inspect)
-    rank = command("rank", "rank the encoders on your own table", "sales.csv --target sold")
-    rank.add_argument("path", metavar="FILE", help=_FORMATS)
-    _add_reading(rank, required=True)
-    rank.add_argument("--group", metavar="COLUMN", help="keep each group on one side of a split")
-    rank.add_argument("--time", metavar="COLUMN", help="validate on later rows than the training")
-    rank.add_argument("--metric", metavar="M", help="what to rank by (default: logloss or rmse)")
-    _add_sweep(rank)
-    check = command(
-        "check", "find the leaks that are already in a table", "sales.csv --target sold"
-    )
-    check.add_argument("path", metavar="FILE", help=_FORMATS)
-    check.add_argument("other", nargs="?", metavar="OTHER", help="the other side of your split")
-    _add_reading(check, required=True)
-    check.add_argument("--json", action="store_true", help="print the report as JSON")
-    _add_audit(
-        command(
-            "audit",
-            "test a script, notebook or encoder for leaks",
-            "train.py --data raw.csv --target y -- --epochs 3",
-        )
-    )
-    _add_compare(
-        command("compare", "show what moved between results, or within one", "results/article new")
-    )
-    example = "out --rows data.cardinality --cols encoder --metric valid_auc --format latex"
-    _add_table(command("table", "pivot results into a table for a paper", example))
-    example = "out --x data.cardinality --hue encoder --metric valid_auc --out figure.pdf"
-    _add_plot(command("plot", "draw results as a figure", example))
-    report = command("report", "write a result folder's report.html and figures")
-    report.add_argument("folder", type=Path, metavar="DIR")
-    cache = command("cache", "show the cache's size, or clear it")
-    cache.add_argument("action", nargs="?", choices=["size", "clear"], default="size")
-    _add_config_dir(
-        command("list", "list the experiments, data, splits, encoders, models and metrics")
-    )
+    for commands in _COMMANDS.values():
+        for name, (about, example, add_options) in commands.items():
+            description, epilog = (
+                f"{about[0].upper()}{about[1:]}.",
+                f"example:\n  leakbench {name} {example}",
+            )
+            add_options(
+                subparsers.add_parser(name, description=description, epilog=epilog.rstrip(), **form)
+            )
     return parser, subparsers.choices
+
+
+def _add_inspect(parser: _Parser) -> None:
+    add = parser.add_argument
+    add("overrides", nargs="*", metavar="OVERRIDE", help="key=value, one value each")
+    add("--out", type=_path, metavar="FILE", help="write every row to this CSV file")
+    add("--report", action="store_true", help="write a page that shows the leak")
+    _add_config_dir(parser)
+
+
+def _add_rank(parser: _Parser) -> None:
+    add = parser.add_argument
+    add("path", metavar="FILE", help=_FORMATS)
+    _add_reading(parser, required=True)
+    add("--group", metavar="COLUMN", help="keep each group on one side of a split")
+    add("--time", metavar="COLUMN", help="validate on later rows than the training")
+    add("--metric", metavar="M", help="what to rank by (default: logloss or rmse)")
+    _add_sweep(parser)
+
+
+def _add_check(parser: _Parser) -> None:
+    add = parser.add_argument
+    add("path", metavar="FILE", help=_FORMATS)
+    add("other", nargs="?", metavar="OTHER", help="the other side of your split")
+    _add_reading(parser, required=True)
+    add("--json", action="store_true", help="print the report as JSON")
+
+
+def _add_report(parser: _Parser) -> None:
+    parser.add_argument("folder", type=Path, metavar="DIR", help="a result folder")
+
+
+def _add_cache(parser: _Parser) -> None:
+    parser.add_argument("action", nargs="?", choices=["size", "clear"], default="size")
+
+
+def _add_sample(parser: _Parser) -> None:
+    parser.add_argument("path", type=_path, metavar="FILE", help="the CSV file to write")
 
 
 def _add_sweep(parser: _Parser) -> None:
@@ -226,3 +229,63 @@ class _Version(argparse.Action):
 
         print("leakbench", version("leakbench"))
         parser.exit()
+
+
+# By job: each command's purpose, an example, and what adds its options.
+_COMMANDS: dict[str, dict[str, tuple[str, str, Callable[[_Parser], None]]]] = {
+    "Run experiments": {
+        "reproduce": ("reproduce the article's tables, or a result folder", "--report", _add_sweep),
+        "run": (
+            "run any sweep",
+            "data.cardinality=10,1000 encoder=naive,kfold --out sweep",
+            _add_sweep,
+        ),
+        "inspect": (
+            "show one trial, row by row",
+            "encoder=naive --out rows.csv --report",
+            _add_inspect,
+        ),
+        "list": (
+            "list the experiments, data, splits, encoders, models and metrics",
+            "",
+            _add_config_dir,
+        ),
+    },
+    "Read results": {
+        "compare": (
+            "show what moved between results, or within one",
+            "sweep --baseline encoder=kfold",
+            _add_compare,
+        ),
+        "table": (
+            "pivot results into a table for a paper",
+            "sweep --metric valid_auc --format latex",
+            _add_table,
+        ),
+        "plot": (
+            "draw results as a figure",
+            "sweep --x data.cardinality --out figure.pdf",
+            _add_plot,
+        ),
+        "report": ("write a result folder's report.html and figures", "sweep", _add_report),
+    },
+    "Work on your own table and code": {
+        "sample": ("write a made-up table to try these on", "sales.csv", _add_sample),
+        "rank": (
+            "rank the encoders on a table, and export the best",
+            "sales.csv --target sold",
+            _add_rank,
+        ),
+        "check": (
+            "find the leaks that are already in a table",
+            "sales.csv --target sold",
+            _add_check,
+        ),
+        "audit": (
+            "test a script, notebook or encoder for leaks",
+            "train.py --data sales.csv --target sold",
+            _add_audit,
+        ),
+    },
+    "Tidy up": {"cache": ("show the cache's size, or clear it", "clear", _add_cache)},
+}

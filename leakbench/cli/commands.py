@@ -178,6 +178,18 @@ def audit_command(arguments: Namespace) -> int:
     return report.verdict.exit_status
 
 
+def sample_command(arguments: Namespace) -> int:
+    from leakbench.data.sample import sample_table
+    from leakbench.report.console import say
+    from leakbench.results.folder import write_lone_file
+
+    table = sample_table()
+    text = table.to_csv(index=False, lineterminator="\n")
+    write_lone_file(arguments.path, text, text.encode())
+    say(f"{arguments.path}: {len(table):,} made-up rows of {', '.join(table)}.")
+    return 0
+
+
 def cache_command(arguments: Namespace) -> int:
     from leakbench.report.console import say
     from leakbench.sweep.cache.store import Cache

@@ -22,8 +22,10 @@ def main(words: list[str] | None = None) -> int:
     signal.signal(signal.SIGTERM, _terminate)
     stdout: Any = sys.stdout
     stdout.reconfigure(errors="backslashreplace")
+    words = sys.argv[1:] if words is None else words
+    is_sweep = words[:1] in (["run"], ["reproduce"], ["rank"])
     try:
-        arguments = parse(sys.argv[1:] if words is None else words)
+        arguments = parse(words)
         reads_results = arguments.command in ("compare", "table", "plot", "report")
         module = "results" if reads_results else "commands"
         commands = import_module(f"leakbench.cli.{module}")
@@ -35,7 +37,7 @@ def main(words: list[str] | None = None) -> int:
         _complain(f"error: {error}")
         return 2
     except KeyboardInterrupt as stop:
-        _complain("Stopped. The same command resumes from the cache.")
+        _complain("Stopped. The same command resumes from the cache." if is_sweep else "Stopped.")
         return 128 + (signal.SIGTERM if isinstance(stop, _Terminated) else signal.SIGINT)
 
 

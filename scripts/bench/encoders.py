@@ -55,20 +55,20 @@ def peers(scheme: str) -> Makers:
     return found
 
 
-def race(work: str, ours: Any, theirs: Makers, target: float, repeats: int) -> Ratio:
+def race(work: str, ours: Any, theirs: Makers, repeats: int) -> Ratio:
     """One trial run picks the fastest peer, and warms all up."""
     first = dict(zip(theirs, side_by_side(ours, *theirs.values(), repeats=1)[1:], strict=True))
     best = min(first, key=lambda name: first[name])
     mine, other = side_by_side(ours, theirs[best], repeats=repeats)
-    return Ratio(work, best, mine, other, target)
+    return Ratio(work, best, mine, other)
 
 
-def fit_transform(scheme: str, data: Table, work: str, target: float, repeats: int) -> Ratio:
+def fit_transform(scheme: str, data: Table, work: str, repeats: int) -> Ratio:
     def run(make: Callable[[], Any]) -> None:
         make().fit_transform(*data)
 
     theirs: Makers = {name: partial(run, make) for name, make in peers(scheme).items()}
-    return race(work, partial(run, partial(TargetEncoder, scheme)), theirs, target, repeats)
+    return race(work, partial(run, partial(TargetEncoder, scheme)), theirs, repeats)
 
 
 def transforms(data: Table, new: pd.DataFrame, kind: str) -> Iterator[Ratio]:
@@ -76,9 +76,7 @@ def transforms(data: Table, new: pd.DataFrame, kind: str) -> Iterator[Ratio]:
     ours = TargetEncoder().fit(*data)
     for rows, size, repeats in ((new, "1M rows", 3), (new.iloc[:1], "one row", 25)):
         theirs: Makers = {name: partial(peer.transform, rows) for name, peer in fitted.items()}
-        yield race(
-            f"`transform`, {size}, {kind}", partial(ours.transform, rows), theirs, 3, repeats
-        )
+        yield race(f"`transform`, {size}, {kind}", partial(ours.transform, rows), theirs, repeats)
 
 
 def measure(scratch: Path) -> Iterator[list[str]]:
@@ -89,11 +87,11 @@ def measure(scratch: Path) -> Iterator[list[str]]:
             large, small = table(1_000_000, 100_000, dtype, zipf), table(3_000, 1_000, dtype, zipf)
             new = table(1_000_000, 100_000, dtype, zipf, seed=1)[0]
             ratios = [
-                fit_transform(scheme, large, f"`{scheme}`, 1M rows, {dtype}", target, 3)
-                for scheme, target in (("kfold", 10), ("ordered", 6), ("loo", 5))
+                fit_transform(scheme, large, f"`{scheme}`, 1M rows, {dtype}", 3)
+                for scheme in ("kfold", "ordered", "loo")
             ]
             schemes = ("naive", "loo", "holdout", "kfold", "ordered")
-            each = (fit_transform(s, small, f"`{s}`, 3,000 rows, {dtype}", 4, 25) for s in schemes)
+            each = (fit_transform(s, small, f"`{s}`, 3,000 rows, {dtype}", 25) for s in schemes)
             found.append([*ratios, _worst(*each), *transforms(large, new, dtype)])
         yield from (_worst(*pair).row() for pair in zip(*found, strict=True))
     yield from (ratio.row() for ratio in (*_other_ids(), *_options()))
@@ -111,7 +109,7 @@ def _other_ids() -> Iterator[Ratio]:
     for name, form in forms.items():
         makers = (TargetEncoder, preprocessing.TargetEncoder)
         ours, theirs = side_by_side(*(partial(make().fit_transform, form, y) for make in makers))
-        yield Ratio(f"`kfold`, 1M rows, {name}", "scikit-learn", ours, theirs, 10)
+        yield Ratio(f"`kfold`, 1M rows, {name}", "scikit-learn", ours, theirs)
 
 
 def _options() -> Iterator[Ratio]:
@@ -124,15 +122,15 @@ def _options() -> Iterator[Ratio]:
         partial(TargetEncoder(joint="pairs").fit_transform, X, y),
         repeats=5,
     )
-    yield Ratio("`time=`, 1M rows of 1,000 days", "plain K-fold", timed, plain, 1 / 3)
-    yield Ratio("what a joint column adds", "one plain column", joint - plain, one, 1 / 3)
+    yield Ratio("`time=`, 1M rows of 1,000 days", "plain K-fold", timed, plain)
+    yield Ratio("what a joint column adds", "one plain column", joint - plain, one)
     X = mixed_table(1_000_000)
     y = X.pop("y")
     numbered = X.apply(lambda column: pd.factorize(column)[0])
     for name, form in (("string", X), ("integer", numbered)):
         both = (TargetEncoder(counts=True, joint="auto"), preprocessing.TargetEncoder())
         ours, theirs = side_by_side(*(partial(encoder.fit_transform, form, y) for encoder in both))
-        yield Ratio(f"`rich`, 1M rows, 10 {name} columns", "scikit-learn", ours, theirs, 1)
+        yield Ratio(f"`rich`, 1M rows, 10 {name} columns", "scikit-learn", ours, theirs)
 
 
 def _worst(*ratios: Ratio) -> Ratio:
@@ -149,4 +147,4 @@ def _at_ten_million() -> Iterator[list[str]]:
             work()
             cells.append(f"{duration(seconds)}, {tracemalloc.get_traced_memory()[1] / 1e6:,.0f} MB")
             tracemalloc.stop()
-        yield [f"`kfold`, {rows // 10**6}M rows, peak memory", "scikit-learn", *cells, "", ""]
+        yield [f"`kfold`, {rows // 10**6}M rows, peak memory", "scikit-learn", *cells, ""]

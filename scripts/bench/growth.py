@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import polars
 import psutil
 
 import leakbench
@@ -75,6 +76,11 @@ def _encoder(method: str, shape: dict[str, Any], rows: int) -> Cost:
     return call(partial(encoder.transform, X))
 
 
+def _on_polars(rows: int) -> Cost:
+    X = polars.from_pandas(mixed_table(rows))
+    return call(partial(leakbench.TargetEncoder().fit_transform, X.drop("y"), X["y"]))
+
+
 def _commands(scratch: Path) -> Iterator[tuple[str, int, Callable[[int], list[str]]]]:
     """The work, its usual size, and its command line for a size."""
 
@@ -112,6 +118,13 @@ def _commands(scratch: Path) -> Iterator[tuple[str, int, Callable[[int], list[st
     rank, audit = "rank table.csv --target y seed=0,1", "audit auto --data table.csv --target y"
     yield "`rank`, {} rows by 10, two splits", 30_000, partial(on_file, rank, {})
     yield "`audit auto`, {} rows by 10", 30_000, partial(on_file, audit, {})
+    for name in ("10 columns", "200 columns", "long non-ASCII names", "50 classes"):
+        rows, shape = SHAPES[name]
+        yield (
+            f"`check`, {{}} rows, {name}",
+            rows,
+            partial(on_file, "check table.csv --target y", shape),
+        )
 
 
 def _whole_command(scratch: Path, words: Callable[[int], list[str]], size: int) -> Cost:
@@ -122,6 +135,7 @@ def measure(scratch: Path) -> Iterator[list[str]]:
     for method in ("fit_transform", "transform"):
         for name, (rows, shape) in SHAPES.items():
             yield row(f"`{method}`, {{}} rows, {name}", rows, partial(_encoder, method, shape))
+    yield row("`fit_transform`, {} rows, 10 columns of Polars", 100_000, _on_polars)
     for work, size, words in _commands(scratch):
         yield row(work, size, partial(_whole_command, scratch, words))
     for name in ("list", "cache"):

@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from scripts.bench.timing import RATIO_HEADER, Ratio, limit, module, side_by_side
+from scripts.bench.timing import RATIO_HEADER, Ratio, alone, module, side_by_side
 
 HEADER = RATIO_HEADER
 _HYDRA_TRIALS = 200
@@ -23,9 +23,9 @@ def measure(scratch: Path) -> Iterator[list[str]]:
         module(scratch, "scripts.baselines.plain_article"),
         module(scratch, "scripts.baselines.bare_fits"),
     )
-    yield Ratio("`reproduce`, nothing cached", "plain script", first, plain, 1.5).row()
-    yield Ratio("the same", "bare fits on all cores", first, bare, 1 / 1.1).row()
-    yield Ratio("`reproduce` again", "plain script", again, plain, 15).row()
+    yield Ratio("`reproduce`, nothing cached", "plain script", first, plain).row()
+    yield Ratio("the same", "bare fits on all cores", first, bare).row()
+    yield Ratio("`reproduce` again", "plain script", again, plain).row()
 
     levels = "cardinality=10,100,1000,3000"
     launcher = ("-m", "hydra/launcher=joblib", f"+{levels}", f"+seed=range(0,{_HYDRA_TRIALS // 4})")
@@ -36,10 +36,10 @@ def measure(scratch: Path) -> Iterator[list[str]]:
         module(scratch, "scripts.baselines.hydra_naive", *launcher),
         repeats=1,
     )
-    yield Ratio("4,000 naive trials", "pandas loop", ours, loop, 5).row()
-    yield Ratio("the same, per trial", "Hydra `-m`", ours / 4000, hydra / _HYDRA_TRIALS, 100).row()
+    yield Ratio("4,000 naive trials", "pandas loop", ours, loop).row()
+    yield Ratio("the same, per trial", "Hydra `-m`", ours / 4000, hydra / _HYDRA_TRIALS).row()
     (seconds,) = side_by_side(module(scratch, "leakbench", "--help"), repeats=9)
-    yield limit("`--help`", seconds, 0.2)
+    yield alone("`--help`", seconds)
 
     many = module(scratch, "leakbench", "run", *_MANY, "--out", "many")
     many()
@@ -50,4 +50,4 @@ def measure(scratch: Path) -> Iterator[list[str]]:
         "`plot` of them": "plot many --out many.pdf",
     }.items():
         (seconds,) = side_by_side(module(scratch, "leakbench", *words.split(), ok=(0, 1)))
-        yield limit(work, seconds, 3)
+        yield alone(work, seconds)

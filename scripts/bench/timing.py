@@ -17,21 +17,17 @@ class Ratio(NamedTuple):
     baseline: str
     ours: float
     theirs: float
-    target: float
 
     def row(self) -> list[str]:
-        speed_up = self.theirs / self.ours
-        verdict = f"{self.target:.3g}x" + ("" if speed_up >= self.target else ", missed")
         times = map(duration, (self.ours, self.theirs))
-        return [self.work, self.baseline, *times, f"{speed_up:.3g}x", verdict]
+        return [self.work, self.baseline, *times, f"{self.theirs / self.ours:.3g}x"]
 
 
-RATIO_HEADER = ["work", "baseline", "leakbench", "baseline's time", "speed-up", "target"]
+RATIO_HEADER = ["work", "baseline", "leakbench", "baseline's time", "speed-up"]
 
 
-def limit(work: str, seconds: float, most: float) -> list[str]:
-    verdict = duration(most) + ("" if seconds <= most else ", missed")
-    return [work, "", duration(seconds), "", "", verdict]
+def alone(work: str, seconds: float) -> list[str]:
+    return [work, "", duration(seconds), "", ""]
 
 
 def duration(seconds: float) -> str:

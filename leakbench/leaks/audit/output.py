@@ -15,7 +15,7 @@ UNFOLLOWED = (
 )
 
 
-class Output:
+class Returned:
     """One side's features. `given` holds the rows that were to be encoded, with their labels."""
 
     def __init__(self, returned: Any, given: pd.DataFrame, target: str, names: Any = None) -> None:

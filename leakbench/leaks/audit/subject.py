@@ -17,7 +17,7 @@ from leakbench._utils.seeding import global_generators_kept, seed_global_generat
 from leakbench._utils.tracebacks import cause_of
 from leakbench.leaks.audit.cases import Case
 from leakbench.leaks.audit.observation import Observation
-from leakbench.leaks.audit.output import UNFOLLOWED, Output
+from leakbench.leaks.audit.output import UNFOLLOWED, Returned
 from leakbench.leaks.audit.recorder import Recorder
 from leakbench.leaks.audit.watch import Watch, holds_estimators
 from leakbench.trial.steps import EncodeCategories
@@ -119,12 +119,14 @@ class Subject:
 
     def _outputs(
         self, returned: Any, sides: list[pd.DataFrame], target: str, names: Any
-    ) -> list[Output]:
+    ) -> list[Returned]:
         if self.arity == 1:
             returned = returned[:1] if isinstance(returned, tuple) else [returned]
         elif not isinstance(returned, tuple | list) or len(returned) != 2:
             raise UsageError("The subject must return a pair: (train_features, valid_features).")
-        outputs = [Output(r, side, target, names) for r, side in zip(returned, sides, strict=True)]
+        outputs = [
+            Returned(r, side, target, names) for r, side in zip(returned, sides, strict=True)
+        ]
         self.shows_its_rows = outputs[0].has_input_columns
         if outputs[0].own_labels is not None:
             self.returned_target = True
