@@ -1,6 +1,5 @@
 """Between pandas and `Dataset`."""
 
-from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -28,7 +27,7 @@ def from_frame(X: pd.DataFrame, y: Any, task: str = "auto") -> Dataset:
     return Dataset(labels, categorical, numeric, found_task, tuple(classes.tolist()))
 
 
-def named_levels(codes: Array, names: pd.Series, known: Collection[str] = ()) -> pd.Categorical:
+def named_levels(codes: Array, names: pd.Series, known: pd.Index) -> pd.Categorical:
     """Sorted levels after any `known` ones. Names may repeat, and "" is a gap.
 
     The gaps are a level too, since CatBoost takes no missing category.
@@ -39,9 +38,9 @@ def named_levels(codes: Array, names: pd.Series, known: Collection[str] = ()) ->
     places = np.zeros(len(names), np.int32)
     places[is_used], levels = pd.factorize(names[is_used], sort=True)
     if len(known):
-        first = pd.Index(known, dtype=levels.dtype)
-        both = first.append(levels[~levels.isin(first)])
-        places, levels = both.get_indexer(levels)[places], both
+        is_new = (found := known.get_indexer(levels)) < 0
+        found[is_new] = len(known) + np.arange(is_new.sum())
+        places, levels = found[places], known.append(levels[is_new]) if is_new.any() else known
     return pd.Categorical.from_codes(places[codes], levels, validate=False)
 
 

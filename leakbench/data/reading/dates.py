@@ -71,9 +71,11 @@ def to_days(texts: pd.Series, style: DateStyle) -> Floats:
         years = first + (texts[short].str[:2].astype(int) - first) % 100
         texts = texts.mask(short, years.astype(str) + texts[short].str[2:])
     days = _since_1970(pd.to_datetime(texts, format="ISO8601", errors="coerce", utc=True))
-    if (rest := np.isnan(days) & matches(texts, r".*:.*")).any():  # as with AM and PM
+    for form in ("%Y-%m-%d %I:%M %p", "%Y-%m-%d %I:%M:%S %p", "mixed"):  # the last is slow
+        if not (rest := np.isnan(days) & matches(texts, r".*:.*")).any():
+            break
         days[rest] = _since_1970(
-            pd.to_datetime(texts[rest], format="mixed", errors="coerce", utc=True)
+            pd.to_datetime(texts[rest], format=form, errors="coerce", utc=True)
         )
     return days
 

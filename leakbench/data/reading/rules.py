@@ -1,6 +1,5 @@
 """How one column is read. A rule is chosen once, and reads every later file in the same way."""
 
-from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -26,7 +25,7 @@ class Rule:
     style: dates.DateStyle = field(default_factory=dates.DateStyle)
     strays: frozenset[str] = frozenset()
     """The texts that stood among the numbers or dates, and count as gaps."""
-    levels: Collection[str] = ()
+    levels: pd.Index = field(default_factory=lambda: pd.Index([]))
 
     @property
     def is_categorical(self) -> bool:
@@ -81,9 +80,11 @@ class Rule:
 
     def _as_known(self, column: Column, names: pd.Series) -> pd.Series:
         """Another program may spell True as 1. One that has changed a code's zeros is refused."""
-        known = pd.Series(self.levels)
-        known, is_new = known[known != MISSING], ~names.isin(known) & (names != "")
-        flags = {_FLAGS.get(level.lower()): level for level in known}
+        is_new = (self.levels.get_indexer(names) < 0) & (names != "")
+        if not is_new.any():
+            return names
+        known = pd.Series(self.levels[self.levels != MISSING])
+        flags = {_FLAGS.get(level.lower()): level for level in known[:3]}
         if len(flags) == len(known) == 2 and None not in flags:
             if len(odd := names[is_new & ~names.str.lower().isin(_FLAGS)]):
                 raise self._changed(column, repr(odd.iloc[0]))

@@ -13,7 +13,7 @@ from scipy.special import ndtr, stdtrit
 
 from leakbench._utils.arrays import Array, Floats, Ints, Mask
 
-_LEAF_ROWS = 5
+_LEAF_ROWS, _TREES = 5, 16
 _CONFIRMED = 3.5  # standard errors
 
 
@@ -104,7 +104,7 @@ class ColumnDraws:
     def by_tree(self, events: Sequence[Mask], random: np.random.Generator) -> Effect:
         """The AUC of a deep tree on this column, grown on half the rows and scored on the rest."""
         aucs = []
-        for (values, codes), event in zip(self._distinct, events, strict=True):
+        for (values, codes), event in zip(self._distinct[:_TREES], events, strict=False):
             half = random.random(len(codes)) < 0.5
             rows, hits = (
                 np.bincount(2 * codes + half, weights, 2 * len(values)).reshape(-1, 2).T
@@ -114,7 +114,7 @@ class ColumnDraws:
                 np.mean([_tree_auc(rows[s], hits[s], rows[1 - s], hits[1 - s]) for s in (0, 1)])
             )
         # The two halves' scores are close to the same statistic, so they count as one.
-        return self._effect(aucs, events, np.sqrt(2))
+        return self._effect(aucs, events, np.sqrt(2 * len(self._values) / len(aucs)))
 
     def through_levels(
         self, ours: Sequence[Ints], theirs: Sequence[Ints], events: Sequence[Mask]

@@ -29,8 +29,13 @@ def price(subject: Subject, case: Case, random: np.random.Generator) -> Price | 
     halves = data.take(rows[: case.training]), data.take(rows[case.training :])
     metric = "rmse" if case.task == "regression" else "auc"
 
+    # Each class has trees of its own.
+    learner = replace(
+        _LEARNER, params={"n_estimators": min(100, max(300 // (len(data.classes) or 1), 10))}
+    )
+
     def score(train: Features, valid: Features) -> float:
-        prediction = fit_model(_LEARNER, train, seed=0, threads=1).predict(valid)
+        prediction = fit_model(learner, train, seed=0, threads=1).predict(valid)
         return metrics.usual(valid.rows.y, prediction)[metric]
 
     if (features := subject.features(case, rows)) is None:

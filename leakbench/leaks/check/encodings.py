@@ -43,6 +43,7 @@ def relations(
     if not numeric:
         return sources, left_out
     codes = np.column_stack([column.codes.astype(np.int32) for column in numeric])
+    gaps = np.column_stack([column.is_gap for column in numeric])
     for source in candidates:
         pairs = pairs_within(source.codes, sample.originals[~source.is_gap[sample.originals]])[0]
         pairs = pairs.where(np.random.default_rng(0).permutation(len(pairs.first)))
@@ -50,7 +51,13 @@ def relations(
         same, other = pairs.where(~differ), pairs.where(differ)
         # Within a level, an encoding's value follows from the label. A few pairs rule most out.
         probe = same.where(slice(_FIRST_PAIRS))
-        for j in np.flatnonzero(~probe.differ(codes).any(axis=0)) if len(differ) >= 10 else ():
+        may_follow = ~probe.differ(codes).any(axis=0)
+        if sample.task == "regression":  # equal labels are rare, but the direction tells too
+            a, b = other.where(slice(_FIRST_PAIRS))
+            steps = np.sign(sample.y[a] - sample.y[b])[:, None] * (codes[a] - codes[b])
+            steps *= ~(gaps[a] | gaps[b])
+            may_follow &= (steps >= 0).all(axis=0) | (steps <= 0).all(axis=0)
+        for j in np.flatnonzero(may_follow) if len(differ) >= 10 else ():
             column = numeric[j]
             if column is source or same.where(slice(_PAIRS)).differ(column.codes).any():
                 continue
