@@ -2,7 +2,7 @@
 
 After its language, a fence may say `file=NAME` (save it), `exit=0,1` (each command's status) or
 `skip` (it needs a download or a cluster). A `text` fence shows what the commands above it print,
-with a line of ... for what is left out.
+with a line of ... for what is left out. Under `varies`, its figures may differ.
 """
 
 import re
@@ -20,7 +20,6 @@ import leakbench
 from leakbench.cli.arguments import _parsers
 from leakbench.sweep.plan.catalog import CONFIG_GROUPS, Catalog
 from scripts.doc_tables import PAGES, filled
-from tests.tables import sales
 
 FENCE = re.compile(r"^```(\w+) ?(.*?)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 
@@ -30,8 +29,13 @@ def pages_with(text, but=None):
     return pytest.mark.parametrize("page", found, ids=lambda page: page.name)
 
 
+def outline(text):
+    """Its words, without the figures and rules that differ from machine to machine."""
+    return set(re.findall(r"[a-zA-Z_]{3,}", text))
+
+
 def run_examples(page, cli, write):
-    sales().to_csv("sales.csv", index=False)
+    cli("sample sales.csv")
     printed, names = "", {}
     for language, flag, code in FENCE.findall(page.read_text("utf-8")):
         if flag.startswith("file="):
@@ -42,7 +46,10 @@ def run_examples(page, cli, write):
             printed += output.getvalue()
         elif language == "text":
             for part in re.split(r"^\.\.\.\n", code, flags=re.MULTILINE):
-                assert part in re.sub(r" +\n", "\n", printed)
+                if flag == "varies":
+                    assert outline(part) <= outline(printed)
+                else:
+                    assert part in re.sub(r" +\n", "\n", printed)
         elif language == "sh" and flag != "skip":
             lines = [shlex.split(line, comments=True) for line in code.splitlines()]
             done = [cli(*words[1:]) for words in lines if words[:1] == ["leakbench"]]

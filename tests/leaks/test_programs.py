@@ -80,6 +80,7 @@ def test_a_notebooks_leak_is_named_by_cell_and_column(cli):
         ("print(1)", "not seen to read"),
         (READ + NAIVE, "No model"),
         (READ + FIT + TRAINING_SCORE, "No validation score"),
+        (READ + "df['y'] = df.x * 9 + df.y\n" + FIT.replace("Classifier", "Regressor"), "No model"),
     ],
 )
 def test_what_shows_nothing_is_inconclusive(code, doubt):
@@ -92,6 +93,25 @@ def test_means_from_a_file_of_an_earlier_run_are_found(table):
     table.groupby("cat").y.mean().to_csv("means.csv")
     code = READ + "df['te'] = df.cat.map(pd.read_csv('means.csv', index_col=0).y)" + FIT + SCORE
     assert leaks(audited(code)) == {("already_in_the_data", "te")}
+
+
+def test_a_model_that_was_fitted_on_its_test_rows_leaks_even_before_a_quality_gate():
+    code = (
+        READ
+        + FIT
+        + SCORE
+        + "model.fit(X, df.y)\n"
+        + SCORE
+        + "assert model.get_depth() < 0 or df.y.corr(df.x) > 0.3"
+    )
+    assert leaks(audited(code)) == {("validation_labels", "the validation score")}
+
+
+def test_a_target_that_holds_a_feature_is_inconclusive(table):
+    table.assign(y=table.y + table.x**2).to_csv("data.csv", index=False)
+    report = audited(READ + "df['y'] = 1 * (df.y > 3 * df.x)\n" + FIT + SCORE)
+    assert report.verdict == "inconclusive"
+    assert "made of the target" in report.doubts[0]
 
 
 def test_copies_in_the_file_leak_through_a_random_split(table):

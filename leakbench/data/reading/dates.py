@@ -106,7 +106,7 @@ def calendar(days: Floats) -> dict[str, Floats]:
     month = day.astype("datetime64[M]")
     parts = {
         "month": month.astype(np.int64) % 12 + 1,
-        "day": (day - month).astype(np.int64) + 1,
+        "monthday": (day - month).astype(np.int64) + 1,
         "weekday": (day.astype(np.int64) + 3) % 7,
         "hour": seconds // 3600 % 24,
     }

@@ -23,7 +23,7 @@ EXPLANATIONS = {
     Kind.OWN_LABEL: (
         "A row's own label is in its feature, as with plain level means or fit(X, y).transform(X).",
         "Encode training rows out of fold, for instance with leakbench.TargetEncoder's "
-        "fit_transform.",
+        "fit_transform. Shift a rolling mean by one row.",
     ),
     Kind.TREE: (
         "A tree can recover a row's label from its feature. Leaving one row out, or very few, "
@@ -31,9 +31,9 @@ EXPLANATIONS = {
         "Use 5 to 10 folds, or ordered statistics with one permutation.",
     ),
     Kind.VALIDATION: (
-        "Validation labels reach the features, as when rows are encoded before they are split. "
-        "The validation score is then not to be trusted.",
-        "Split first, learn the encoding from the training rows alone, and apply it to the rest.",
+        "Validation labels reach the features or the model, as when rows are encoded, selected or "
+        "oversampled before they are split. The validation score is then not to be trusted.",
+        "Split first. Let no step that reads labels, the model included, see a validation row.",
     ),
     Kind.SORTED: (
         "Where the training rows are sorted by their label, the feature gives it away, because "
@@ -46,7 +46,7 @@ EXPLANATIONS = {
     ),
     Kind.MOMENT: (
         "The labels of other rows of the same moment reach a row's feature or its score.",
-        "Sum up each moment first and then shift, or give a finer time.",
+        "Split by time. In a feature, sum up each moment first and then shift.",
     ),
     Kind.GROUP: (
         "The labels of a group reach its own features or its own validation score.",

@@ -47,6 +47,8 @@ class Score(NamedTuple):
     y: Array
     prediction: Array
     guesses: tuple[Ints, ...] = ()
+    is_reported: bool = True
+    """Whether the subject itself took a score of them."""
 
 
 @dataclass
@@ -54,6 +56,10 @@ class Observation:
     stages: dict[str, Stage] = field(default_factory=dict)
     """By a key that names the same fit in every run."""
     scores: dict[str, Score] = field(default_factory=dict)
+    training_scores: set[str] = field(default_factory=set)
+    """The places of scores that were passed over, as the model was fitted on their rows."""
+    error: str = ""
+    """What stopped the run after it had taken a score."""
     doubts: set[str] = field(default_factory=set)
     """Why no leak in this run would not mean that there is none."""
 

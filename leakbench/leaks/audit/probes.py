@@ -21,7 +21,7 @@ from leakbench.leaks.audit.measures import (
     standardized,
 )
 from leakbench.leaks.audit.observation import Observation, Score
-from leakbench.leaks.audit.series import StageSeries, events_of, follows_the_labels
+from leakbench.leaks.audit.series import StageSeries, events_of, follows_the_labels, never_change
 from leakbench.leaks.check.encodings import CERTAIN, relations
 from leakbench.leaks.check.sample import Sample
 
@@ -238,11 +238,8 @@ def _above_chance(scores: list[Score], case: Case, independent: float) -> Effect
     if not follows_the_labels(labels, case):
         # Some write a metric's arguments the other way round.
         labels, predictions = predictions, labels
-        if labels[0].ndim > 1 or not follows_the_labels(labels, case):
-            return None
-        if not follows_the_labels(predictions, case) and all(
-            np.array_equal(p, predictions[0]) for p in predictions
-        ):
+        are_labels = labels[0].ndim == 1 and pd.Series(labels[0]).isin(case.labels).all()
+        if not (are_labels and follows_the_labels(labels, case)) or never_change(predictions):
             return None
     aucs, shares = zip(
         *map(_mean_auc, labels, predictions, [case.task == "regression"] * len(labels)), strict=True

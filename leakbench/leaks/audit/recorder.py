@@ -67,6 +67,8 @@ class Recorder:
         self._rows_of_labels: dict[bytes, list[Ints]] = {}
         self._originals: dict[bytes, Ints] = {}
         self._made_up: Floats = np.empty(0)
+        self._held_out: dict[int, Array] = {}
+        """The labels that a split last set aside, by their number."""
         self._passed_on: set[int] = set()
 
     def remember(self, call: Invocation) -> None:
@@ -102,9 +104,11 @@ class Recorder:
         stage = self.marked(stage).take(real)
         self.observation.stages[f"fit {count} at {stack}"] = stage
 
-    def split(self, labels: Any, rows: Ints) -> None:
+    def split(self, labels: Any, rows: Ints, is_held_out: bool = False) -> None:
         """Arrays have no index, but these labels will be known again."""
         self._rows_of_labels.setdefault(_pattern(labels), []).append(rows)
+        if is_held_out:
+            self._held_out[len(rows)] = _labels(labels)
 
     def selected(self, output: Any) -> None:
         """A selector's input has been probed. That a column was chosen is no leak."""
@@ -124,7 +128,20 @@ class Recorder:
                 self.split(y, guess[sources])
 
     def predicted(self, outermost: Invocation, innermost: Invocation, output: Any) -> None:
-        self._predictions.append(_Prediction(outermost, innermost, np.asarray(output)))
+        self._predictions.append(
+            prediction := _Prediction(outermost, innermost, np.asarray(output))
+        )
+        model, place = outermost.estimator, self._locate()[0]
+        kinds = " ".join(kind.__name__ for kind in type(model).__mro__)
+        if not self._trained and re.search("Classifier|Regressor|Booster|CatBoost|Pipeline", kinds):
+            self.observation.doubts.add(
+                f"The model that predicts at {place} was fitted before the audit, and may know the "
+                "real labels. Move its file away, so that it is fitted again."
+            )
+        # A score may be worked out by hand, where no metric can be watched.
+        y = self._held_out.get(len(prediction.output))
+        if y is not None and not self._is_of_training_rows(prediction, y):
+            self.held_out(y, prediction.output, is_reported=False)
 
     def score(self, labels: Any, scores: Any) -> None:
         """A metric's arguments. Those of a score on the training rows are passed over."""
@@ -133,6 +150,7 @@ class Recorder:
             return
         source = self._source_of(prediction)
         if source and self._is_of_training_rows(source, y):
+            self.observation.training_scores.add(stack[0])
             return
         # Predictions that were pieced together count once some were made for other rows.
         if not source and all(self._is_of_training_rows(p, None) for p in self._predictions):
@@ -147,12 +165,16 @@ class Recorder:
                 stage = Stage(stack[0], columns, y, None, False, guesses)
                 self.observation.stages[f"score {count} at {stack}"] = stage
 
-    def held_out(self, y: Array, prediction: Array, guesses: tuple[Ints, ...] = ()) -> int:
+    def held_out(
+        self, y: Array, prediction: Array, guesses: tuple[Ints, ...] = (), is_reported: bool = True
+    ) -> int:
         """Returns how many scores this line of code has taken."""
         stack = self._locate()
         self._calls["score", stack] += 1
         if (count := self._calls["score", stack]) <= 4 * _MOST_KEPT:
-            self.observation.scores[f"{count} at {stack}"] = Score(stack[0], y, prediction, guesses)
+            self.observation.scores[f"{count} at {stack}"] = Score(
+                stack[0], y, prediction, guesses, is_reported
+            )
         return count
 
     def _source_of(self, prediction: Array) -> _Prediction | None:
@@ -163,9 +185,12 @@ class Recorder:
         return next(exact, alike[0] if alike else None)
 
     def _is_of_training_rows(self, prediction: _Prediction, y: Array | None) -> bool:
-        trained = self._trained.get(id(prediction.outermost.estimator))
-        if trained is None:
-            return True  # a model from elsewhere knows nothing of these labels
+        if not self._trained:
+            return True
+        # A copy of a model, or one that was saved and loaded, is most likely the last one.
+        trained = self._trained.get(
+            id(prediction.outermost.estimator), [*self._trained.values()][-1]
+        )
         if len(prediction.output) >= self._rows and len(trained.hashes) <= self._rows:
             return True
         if y is not None and _pattern(y) == trained.labels:
@@ -175,9 +200,13 @@ class Recorder:
         if len(ours) < len(prediction.hashes) / 2:
             return y is None and np.array_equal(prediction.hashes, trained.hashes)
         shared, real = np.isin(ours, theirs).sum(), (~np.isin(theirs, self._made_up)).sum()
-        return bool(
-            shared >= 0.95 * real or (shared == len(ours) and len(theirs) == len(trained.hashes))
-        )
+        if shared >= 0.95 * real:
+            return True
+        # A few of the fitted rows are a sample of them, unless they were meant to be the test.
+        is_part = shared == len(ours) and len(theirs) > 0.9 * len(trained.hashes)
+        size = len(prediction.hashes)
+        is_test = size in self._held_out or (len(trained.hashes) >= 0.95 * self._rows > 2 * size)
+        return bool(is_part and not is_test)
 
     def _guesses(self, call: Invocation, outer: list[Invocation]) -> tuple[Ints, ...]:
         size, known = len(call.y), self._rows_of_labels.get(_pattern(call.y), [])

@@ -52,9 +52,13 @@ def rows_of(seen: Stage | Score, labels: Array) -> Ints | None:
     return None
 
 
+def never_change(seen: Sequence[Array]) -> bool:
+    return all(np.array_equal(values, seen[0]) for values in seen[1:])
+
+
 def follows_the_labels(seen: Sequence[Array], case: Case) -> bool:
     """A model may predict something else, such as a feature that it is to fill in."""
-    if all(np.array_equal(y, seen[0]) for y in seen[1:]):
+    if never_change(seen):
         return False
     values = pd.Series(pd.unique(seen[0]))
     if not 1 < len(values) <= len(np.unique(case.y)):

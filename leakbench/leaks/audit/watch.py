@@ -185,7 +185,7 @@ class Watch:
         with suppress(Exception):  # which of them are labels is not known
             for part, rows in zip(parts, [first, second] * len(tables), strict=True):
                 if np.ndim(part) == 1:
-                    recorder.split(part, rows)
+                    recorder.split(part, rows, is_held_out=rows is second)
         return parts
 
     def _train(self, recorder: Recorder, original: Any, /, *args: Any, **keywords: Any) -> Any:

@@ -16,6 +16,7 @@ from leakbench.leaks.audit.dependence import shared_labels
 from leakbench.leaks.audit.examination import Examination, condensed, random_draws, wanted_draws
 from leakbench.leaks.audit.files import AuditedFile
 from leakbench.leaks.audit.findings import Finding, Kind, Report
+from leakbench.leaks.audit.observation import Observation
 from leakbench.leaks.audit.probes import Probe, through_levels, validation_scores
 from leakbench.leaks.audit.programs.child import Job
 from leakbench.leaks.audit.programs.notebooks import pieces_of
@@ -26,6 +27,10 @@ from leakbench.leaks.audit.series import rows_of
 _FEWEST_DRAWS, _SHARED_DRAWS = 5, 4
 _SLOWDOWN = 4  # times the first run, after which no more draws are added
 _LARGEST_ERROR = 0.025
+_DERIVED = (
+    "The model predicts something that is made of the target and other values, so features tell it "
+    "even under random labels. Save that as a column of the file, and name it with --target."
+)
 
 
 def audit_script(
@@ -55,8 +60,7 @@ def audit_script(
     case, random = file.case(), np.random.default_rng(seed)
     job = Job(program, pieces, list(arguments), path, file.size, Path.cwd())
     write = relabeller(path, case.target, file.size, file.encoding)
-    runs = _Count(progress, 1 + _FEWEST_DRAWS)
-    with ProgramRunner(job, write, file.rows, timeout, runs.add) as runner:
+    with ProgramRunner(job, write, file.rows, timeout, progress) as runner:
         start = time.monotonic()
         draws = random_draws(case, max(runner.workers - 1, 1), random)
         real, *seen = runner.run(case, [np.arange(len(case)), *draws], [])
@@ -67,7 +71,6 @@ def audit_script(
             len(draws) < wanted_draws(case) and time.monotonic() < deadline
         ):
             draws += (more := random_draws(case, runner.workers, random))
-            runs.total = max(runs.total, 1 + len(draws))
             seen += runner.run(case, more, [])
 
         exam, table = Examination(case, draws, seen, threshold, random), file.check()
@@ -75,6 +78,8 @@ def audit_script(
         exam.judge(
             [*exam.own_labels(validation_too=True), *scores, *_test_labels_in_training(exam)]
         )
+        if (exam.leaks or not exam.series) and _has_a_derived_target(runner, exam, real, random):
+            return Report([], [], threshold, doubts=[_DERIVED])
         if not exam.leaks:
             exam.follow_time_and_groups(runner, (0.5,), _SHARED_DRAWS)
         if table.related is not None and not exam.leaks:
@@ -85,31 +90,31 @@ def audit_script(
     source = "\n".join(pieces.values())
     names = [name for name in file.categories if name in case.sources]
     exam.show_power([name for name in names if name in source][:5] or names[:5])
-    exam.doubts |= _doubts(exam, scores)
+    exam.doubts |= _doubts(exam, real, scores)
     findings = condensed([*exam.findings, *table.cautions(exam.findings)])
-    fits = sum(series.is_training for series in exam.series.values())
-    note = (
-        f"Ran {program.name} {runs.done} times on {len(case):,} rows, and probed {fits} of its "
-        f"fits and {len(real.scores)} of its scores. Sizes are AUC above 0.5 on random labels, "
-        "with 95% intervals."
-    )
+    notes = _notes(exam, real, f"Ran {program.name} {runner.done} times on {len(case):,} rows")
     return Report(
-        [_placed(f, pieces) for f in findings], [note], threshold, None, sorted(exam.doubts)
+        [_placed(f, pieces) for f in findings], notes, threshold, None, sorted(exam.doubts)
     )
 
 
-class _Count:
-    def __init__(self, show: Callable[[int, int], None], total: int) -> None:
-        self.done, self.total, self._show = 0, total, show
+def _notes(exam: Examination, real: Observation, opening: str) -> list[str]:
+    fits = sum(series.is_training for series in exam.series.values())
+    scores = sum(score.is_reported for score in real.scores.values())
+    places = "; ".join(sorted(real.training_scores))
+    return [
+        f"{opening}, and probed {fits} of its fits and {scores} of its scores. Sizes are AUC above "
+        "0.5 on random labels, with 95% intervals.",
+        *[f"Passed over as scores on the training rows: {places}."] * bool(places),
+    ]
 
-    def add(self) -> None:
-        self.done += 1
-        self._show(self.done, max(self.done, self.total))
 
-
-def _why_nothing_shows(real: Any, has_read_data: bool, data: object) -> str:
+def _why_nothing_shows(real: Observation, has_read_data: bool, data: object) -> str:
     if not has_read_data:
-        return f"The program was not seen to read {data}. Name the file that it reads with --data."
+        return (
+            f"The program was not seen to read {data}. Name the file that it reads with --data, or "
+            "move away any cache that it reads in its place."
+        )
     if not real.stages:
         return " ".join(
             [
@@ -121,13 +126,20 @@ def _why_nothing_shows(real: Any, has_read_data: bool, data: object) -> str:
     return ""
 
 
-def _doubts(exam: Examination, scores: list[Probe]) -> set[str]:
+def _doubts(exam: Examination, real: Observation, scores: list[Probe]) -> set[str]:
     if not any(series.is_training for series in exam.series.values()):
         return {
             "No model was seen to be fitted on the file's labels. Is --target the column that it "
             "predicts?"
         }
-    if not scores:
+    seen = exam.observations
+    if any(
+        o.error and len(o.stages) + len(o.scores) < len(real.stages) + len(real.scores)
+        for o in seen
+    ):
+        cause = next(o.error for o in seen if o.error).rpartition("\n")[2]
+        return {f"On random labels the program stops early ({cause}). Let it run to its end."}
+    if not scores or not any(score.is_reported for score in seen[0].scores.values()):
         return {
             "No validation score was seen. Score rows of this file that the model was not fitted "
             "on, with a function of sklearn.metrics."
@@ -139,6 +151,27 @@ def _doubts(exam: Examination, scores: list[Probe]) -> set[str]:
             "take more rows."
         }
     return set()
+
+
+def _has_a_derived_target(
+    runner: ProgramRunner, exam: Examination, real: Observation, random: np.random.Generator
+) -> bool:
+    """A growth rate or a price a unit holds features, which predict it under any labels.
+
+    Given two labels in equal shares, any function of the label alone has two such values too.
+    """
+    case, key = exam.case, next(reversed(real.stages))
+    y, other = real.stages[key].y, exam.observations[0].stages.get(key)
+    is_the_label = np.isin(y, case.y).all() and len(np.unique(y)) > 2
+    if case.task != "regression" or is_the_label or (other and np.array_equal(y, other.y)):
+        return False
+    two = np.argsort(case.y)[[len(case) // 20, -len(case) // 20]][random.integers(0, 2, len(case))]
+    try:
+        (seen,) = runner.run(case, [two], [])
+    except UsageError:
+        return False
+    counts = np.unique(seen.stages.get(key, real.stages[key]).y, return_counts=True)[1]
+    return len(counts) > 2 or counts.min() < 0.4 * counts.sum()
 
 
 def _test_labels_in_training(exam: Examination) -> Iterator[Probe]:

@@ -105,20 +105,25 @@ class _Process:
 
 
 class ProgramRunner:
-    """`rows` holds the file's row for each row of a case. `on_run` is called after each run."""
+    """`rows` holds the file's row for each row of a case."""
 
     def __init__(
-        self, job: Job, write: Writer, rows: Ints, timeout: float, on_run: Callable[[], None]
+        self,
+        job: Job,
+        write: Writer,
+        rows: Ints,
+        timeout: float,
+        progress: Callable[[int, int], None],
     ) -> None:
-        self._job, self._write, self._rows, self._timeout, self._on_run = (
+        self._job, self._write, self._rows, self._timeout, self._progress = (
             job,
             write,
             rows,
             timeout,
-            on_run,
+            progress,
         )
         self.workers = min(joblib.cpu_count(), _MOST_WORKERS)
-        self.has_read_data = True
+        self.has_read_data, self.done, self._asked = True, 0, 0
         self._writing, self._idle = threading.Lock(), queue.SimpleQueue[_Process]()
         self._processes: list[_Process] = []
 
@@ -143,6 +148,7 @@ class ProgramRunner:
 
     def run(self, case: Case, draws: Sequence[Ints], seeds: Sequence[int]) -> list[Observation]:
         """Every run gets the same seed, so that an unseeded split is the same in each."""
+        self._asked += len(draws)
         return list(self._threads.map(self._observe, draws))
 
     def _observe(self, draw: Ints) -> Observation:
@@ -155,11 +161,18 @@ class ProgramRunner:
             outcome = process.run(content, 0, self._timeout)
         finally:
             self._idle.put(process)
-        self._on_run()
-        if outcome.error:
-            is_real = np.array_equal(draw, np.arange(len(draw)))
-            labels = "" if is_real else " on other labels than the real ones"
-            raise UsageError(f"{self._job.program.name} failed{labels}:\n{outcome.error}")
+        with self._writing:
+            self.done += 1
+            self._progress(self.done, self._asked)
+        is_real = np.array_equal(draw, np.arange(len(draw)))
+        if outcome.error and is_real:
+            raise UsageError(f"{self._job.program.name} failed:\n{outcome.error}")
+        if outcome.error and not outcome.observation.scores:
+            raise UsageError(
+                f"{self._job.program.name} runs on your labels, but fails on random ones. Let the "
+                f"step below cope with labels that nothing predicts.\n{outcome.error}"
+            )
+        outcome.observation.error = outcome.error
         self.has_read_data &= outcome.has_read_data
         return self._in_the_case(outcome.observation)
 
