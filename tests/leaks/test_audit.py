@@ -4,6 +4,9 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from sklearn.feature_selection import SelectKBest
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from leakbench import TargetEncoder, UsageError, assert_no_leak, audit
@@ -117,6 +120,15 @@ def test_text_polars_and_a_subject_that_spoils_its_input():
         (lambda train, valid: (train.x * np.nan, valid.x * np.nan), "constant or missing"),
         (lambda train, valid: (train, valid[["x"]]), "2 columns for the training rows"),
         (FunctionTransformer(lambda X: 1 / 0), "ZeroDivisionError"),
+        (
+            make_pipeline(
+                FunctionTransformer(lambda X: X[["x"]]),
+                SelectKBest(k=1),
+                FunctionTransformer(lambda X: 1 / 0),
+                LogisticRegression(),
+            ),
+            "ZeroDivisionError",
+        ),
         ("text", "none of them"),
     ],
 )

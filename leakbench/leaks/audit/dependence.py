@@ -10,7 +10,8 @@ from leakbench.leaks.audit.cases import Case, shared_draw
 from leakbench.leaks.audit.findings import Kind
 from leakbench.leaks.audit.measures import ColumnDraws, standardized
 from leakbench.leaks.audit.observation import Observation, Stage
-from leakbench.leaks.audit.probes import Probe, validation_scores
+from leakbench.leaks.audit.probes import Probe
+from leakbench.leaks.audit.scores import validation_scores
 from leakbench.leaks.audit.series import Runner, series_of
 
 _WINDOW = 0.2  # of the rows, whose labels are exchanged

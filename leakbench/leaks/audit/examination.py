@@ -115,16 +115,14 @@ class Examination:
             }
             known |= {name for name in numeric if not name.startswith("column ")}
             sample = stage_sample(series, numeric, stage.y, stage.rows)
-            sample.columns, everything = (
-                [c for c in sample.columns if not c.is_category],
-                sample.columns,
+            features = [column for column in sample.columns if not column.is_category]
+            tests = (giveaways.by_order, giveaways.by_gaps, giveaways.by_sum)
+            # An honest encoding may tell the label perfectly, but only if its source does.
+            copies = [c for c in features if is_table_leaky or c.name not in series.changed]
+            found = [finding for test in tests for finding in test(sample, copies)]
+            found += encodings(
+                sample, [c for c in features if _naive_auc(c.counts) >= self._threshold]
             )
-            found = [*giveaways.by_order(sample), *giveaways.by_gaps(sample)]
-            found += giveaways.by_sum(sample, sample.columns)
-            found = [f for f in found if is_table_leaky or f.column not in series.changed]
-            features, sample.columns = sample.columns, everything
-            matters = {c.name for c in features if _naive_auc(c.counts) >= self._threshold}
-            found += encodings(sample, [c for c in features if c.name in matters])
             for finding in (f for f in found if f.severity == "leak"):
                 self._add(
                     Kind.EARLIER,

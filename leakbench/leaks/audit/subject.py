@@ -54,7 +54,7 @@ class Subject:
                 f"{type(subject).__name__} has no transform method, so nothing to probe."
             )
         self.returned_target = self.shows_its_rows = False
-        self.watch = Watch(skips_fit=lambda: self.is_model and _is_final_model())
+        self.watch, self._has_reached_a_model = Watch(self._skips_fit), False
         self._subject = subject
 
     def run(self, case: Case, draws: Sequence[Ints], seeds: Sequence[int]) -> list[Observation]:
@@ -69,7 +69,7 @@ class Subject:
         try:
             with running("run"), global_generators_kept():
                 seed_global_generators(seed)  # for a subject that has no seed of its own
-                returned, names = self._call(case, sides, observation)
+                returned, names = self._call(case, sides)
         finally:
             self.watch.recorder = None
         if self.is_model:
@@ -87,7 +87,12 @@ class Subject:
             observation.doubts |= set() if output.is_followed else {UNFOLLOWED}
         return observation
 
-    def _call(self, case: Case, sides: list[pd.DataFrame], seen: Observation) -> tuple[Any, Any]:
+    def _skips_fit(self) -> bool:
+        skips = self.is_model and _is_final_model()
+        self._has_reached_a_model |= skips
+        return skips
+
+    def _call(self, case: Case, sides: list[pd.DataFrame]) -> tuple[Any, Any]:
         if self.arity in (1, 2):
             return self._subject(*(side.copy() for side in sides)), None
         X, valid = (side.drop(columns=case.target) for side in sides)
@@ -98,11 +103,12 @@ class Subject:
 
         estimator, names = clone(self._subject, safe=False), None
         if self.is_model:
+            self._has_reached_a_model = False
             try:
                 estimator.fit(X, y)
             except Exception:
                 # A search fails to score the models that were not fitted, after they were seen.
-                if not seen.stages:
+                if not self._has_reached_a_model:
                     raise
             return None, None
         # As in a trial, an encoder config follows the groups or the time.
@@ -151,7 +157,7 @@ class Subject:
         sides = [table[: case.training], table[case.training :]]
         with running("run"), global_generators_kept():
             seed_global_generators(0)
-            returned, names = self._call(case, sides, Observation())
+            returned, names = self._call(case, sides)
         outputs = self._outputs(returned, sides, case.target, names)
         return None if any(o.rows is None for o in outputs) else [o.in_order() for o in outputs]
 

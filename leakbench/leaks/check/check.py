@@ -74,17 +74,15 @@ def _check_split(first: Table, second: Table) -> TableReport:
 
 def _of_columns(sample: Sample, second: Mask | None) -> list[TableFinding]:
     """A column that one test has proved to leak is not put to the next."""
-    found = [
-        *giveaways.by_order(sample),
-        *giveaways.by_equality(sample),
-        *giveaways.by_gaps(sample),
-    ]
+    tests = (giveaways.by_order, giveaways.by_equality, giveaways.by_gaps, giveaways.by_sum)
+    found: list[TableFinding] = []
 
     def rest() -> list[Feature]:
         settled = {finding.column for finding in found if finding.severity == "leak"}
         return [column for column in sample.columns if column.name not in settled]
 
-    found += giveaways.by_sum(sample, rest())
+    for test in tests:
+        found += test(sample, rest())
     found += encodings(sample, rest())
     found += repeats.shared_labels(sample, rest(), second)
     return found

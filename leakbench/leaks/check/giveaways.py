@@ -14,9 +14,9 @@ _ENOUGH = 20  # rows that a pattern must hold for, on its rarer side
 _ROWS_OF_A_FIT, _COLUMNS_OF_A_FIT = 5_000, 400
 
 
-def by_order(sample: Sample) -> Iterator[TableFinding]:
+def by_order(sample: Sample, columns: list[Feature]) -> Iterator[TableFinding]:
     labels = Levels.ranked(sample.y).codes
-    for column in sample.columns:
+    for column in columns:
         known = ~column.is_gap
         codes = column.codes
         if (
@@ -44,12 +44,12 @@ def by_order(sample: Sample) -> Iterator[TableFinding]:
             yield TableFinding.of(Pattern.COPY, is_certain, column.name, evidence)
 
 
-def by_equality(sample: Sample) -> Iterator[TableFinding]:
+def by_equality(sample: Sample, columns: list[Feature]) -> Iterator[TableFinding]:
     """Labels that hardly repeat are not met by chance. A partial copy or a median meets them."""
     if sample.task != "regression":
         return
     y = sample.y[sample.originals]
-    for column in (c for c in sample.columns if c.distinct is not None):
+    for column in (c for c in columns if c.distinct is not None):
         values = column.values[sample.originals]
         equal, by_chance = np.sum(values == y), np.sum(np.roll(values, 1) == y)
         if equal >= max(0.02 * len(y), _ENOUGH, 20 * by_chance):
@@ -57,9 +57,9 @@ def by_equality(sample: Sample) -> Iterator[TableFinding]:
             yield TableFinding.of(Pattern.COPY, bool(equal >= 0.8 * len(y)), column.name, evidence)
 
 
-def by_gaps(sample: Sample) -> Iterator[TableFinding]:
+def by_gaps(sample: Sample, columns: list[Feature]) -> Iterator[TableFinding]:
     labels = Levels.ranked(sample.y).codes
-    for column in sample.columns:
+    for column in columns:
         gaps = column.is_gap
         if min(gaps.sum(), (~gaps).sum()) < _ENOUGH:
             continue

@@ -17,11 +17,12 @@ from leakbench.leaks.audit.examination import Examination, condensed, random_dra
 from leakbench.leaks.audit.files import AuditedFile
 from leakbench.leaks.audit.findings import Finding, Kind, Report
 from leakbench.leaks.audit.observation import Observation
-from leakbench.leaks.audit.probes import Probe, through_levels, validation_scores
+from leakbench.leaks.audit.probes import Probe, through_levels
 from leakbench.leaks.audit.programs.child import Job
 from leakbench.leaks.audit.programs.notebooks import pieces_of
 from leakbench.leaks.audit.programs.relabel import relabeller
 from leakbench.leaks.audit.programs.runner import ProgramRunner
+from leakbench.leaks.audit.scores import validation_scores
 from leakbench.leaks.audit.series import rows_of
 
 _FEWEST_DRAWS, _SHARED_DRAWS = 5, 4
