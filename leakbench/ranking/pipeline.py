@@ -91,8 +91,12 @@ class _Program(Speller):
         """A trial seeds the global generators, which an encoder or model with no seed draws on."""
         if self._encoder.is_builtin and self._model.takes_seed():
             return []
-        random, numpy = self.name("random.seed"), self.name("numpy.random")
-        return [f"{random}({self._seed})", f"{numpy}.seed({self._seed})"]
+        return [
+            "import random",
+            "import numpy",
+            "",
+            *(f"{m}.seed({self._seed})" for m in ("random", "numpy.random")),
+        ]
 
     def _prior(self) -> Code:
         kind = "Regressor" if self._data.task == "regression" else "Classifier"

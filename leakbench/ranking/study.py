@@ -98,7 +98,7 @@ def _precautions(check: TableReport, may_regroup: bool) -> tuple[dict[str, Any],
     has_copies = any(found.kind == Pattern.COPIED_ROWS for found in check.findings)
     leaks = [found for found in check.findings if found.severity == "leak"]
     ids = [found.column for found in leaks if found.kind == Pattern.SHARED_LABEL]
-    related = " and ".join(["copied rows"] * has_copies + [f"rows that share a {n}" for n in ids])
+    related = " and ".join(["copied rows"] * has_copies + [f"rows with the same {n}" for n in ids])
     more: dict[str, Any] = {}
     warnings = []
     if related and may_regroup:

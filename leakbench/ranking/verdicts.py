@@ -14,6 +14,7 @@ from leakbench.results.statistics import ALPHA, Estimate, estimate
 
 _NEGLIGIBLE = 0.02  # of the best score
 _MOST_SPLITS = 1_000
+_OVERFITS = "The learner overfits these rows. Try fewer trees, model=logistic, or --metric auc."
 
 
 class Measure(NamedTuple):
@@ -89,6 +90,8 @@ class _Ranker:
         if not learners:
             raise UsageError(f"No trial has a validation {measure.name}, so nothing can be ranked.")
 
+        # Against a constant, any of them might have won, and only a gain counts.
+        self._alpha_of_a_gain = 2 * ALPHA / max(sum(not reason for reason in barred), 2)
         self.standings: dict[int, Standing] = {}
         self._gaps: dict[int, _Gap] = {}
         for learner, members in learners.items():
@@ -96,6 +99,8 @@ class _Ranker:
             best = (safe or members)[0]
             for i in members:
                 gap = self._gaps[i] = self._gap(self._by_seed(i), best, len(safe))
+                if is_constant[i]:
+                    gap = self._gaps[i] = gap._replace(alpha=self._alpha_of_a_gain)
                 margin = math.nan if i == best else float(gap.margin()[0])
                 change = self._sign * gap.mean + 0.0
                 verdict = barred[i] or ("best" if i == best else gap.verdict)
@@ -114,24 +119,29 @@ class _Ranker:
         best = self.bests[0]
         winner = self.standings[best]
         rivals = {i: p for i, p in self.standings.items() if p.learner == winner.learner}
-        # Any of them might have won, and only a gain counts.
-        alpha = 2 * ALPHA / max(sum(p.verdict != "leaks" for p in self.standings.values()), 2)
-        over_constant = self._gap(self._measure.constant, best, 2)._replace(alpha=alpha)
+        over_constant = self._gap(self._measure.constant, best, 2)._replace(
+            alpha=self._alpha_of_a_gain
+        )
+        is_overfitted = not self._measure.is_higher_better and winner.train < winner.valid / 2
+        advice = [_OVERFITS] * is_overfitted
         if over_constant.mean <= 1e-9 * abs(winner.valid):
             return [
                 "Nothing here does better than a constant, so the ranking is inconclusive. "
-                "The columns tell too little, or the rows are too few for this learner."
+                "The columns tell too little, or the rows are too few for this learner.",
+                *advice,
             ]
         lines = [f"Recommended: {winner.encoder}, with {winner.learner}."]
         if over_constant.verdict != "worse":
             lines = [
                 f"The ranking is inconclusive: {winner.encoder}, with {winner.learner}, scores "
                 "best, but is not shown to beat a constant prediction. "
-                + _what_it_takes([over_constant])
+                + _what_it_takes([over_constant]),
+                *advice,
             ]
         if tied := [place.encoder for place in rivals.values() if place.verdict == "tied"]:
             lines.append(f"No real difference between it and: {'; '.join(tied)}.")
-        if unsure := [i for i, place in rivals.items() if place.verdict == "inconclusive"]:
+        unsure = [i for i, place in rivals.items() if place.verdict == "inconclusive"]
+        if unsure and over_constant.verdict == "worse":
             names = "; ".join(rivals[i].encoder for i in unsure)
             needs = _what_it_takes([self._gaps[i] for i in unsure])
             lines.append(f"It is inconclusive whether it beats: {names}. {needs}")

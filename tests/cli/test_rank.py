@@ -185,6 +185,14 @@ def test_a_table_of_numbers_alone_has_its_few_whole_values_ranked(rank):
     assert re.search(r"shop +8 ", rank("--dry-run", table=table).out)
 
 
+def test_a_table_that_would_not_fit_in_memory_is_refused_before_any_fit(rank):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.choice(["a", "b"], (6000, 200))).assign(sold=np.arange(6000) % 2)
+    done = rank("encoder=joint", table=table)
+    assert done.status == 2
+    assert "20,100 encoded columns of 6,000 rows" in done.err
+
+
 def scored(*words):
     command = [sys.executable, "out/pipeline.py", *words]
     return subprocess.run(command, capture_output=True, text=True, check=False)

@@ -87,7 +87,7 @@ class Finding:
         text = self.evidence
         if self.size is not None and self.interval:
             low, high = self.interval
-            text = f"{self.size:.3f} AUC ({low:.3f} to {high:.3f}), on {self.table}"
+            text = f"AUC 0.5 + {self.size:.3f} ({low:.3f} to {high:.3f}), on {self.table}"
         return f"{self.place}{', ' * bool(self.place)}{self.column!r}: {text}"
 
 
@@ -151,10 +151,11 @@ class Report:
         if price := self.price:
             lines += [
                 "",
-                f"Validation {price.metric} under LightGBM, on your labels:",
+                f"Validation {price.metric} under LightGBM, on your labels and one split:",
                 f"  {price.reported:<10.4f} as the subject would report it",
                 f"  {price.honest:<10.4f} with the validation labels hidden from it",
                 f"  {price.replaced:<10.4f} with leakbench.TargetEncoder in its place",
+                "Small differences are chance. leakbench rank compares over many splits.",
             ]
         return "\n".join([*lines, "", *(line for note in self.notes for line in wrapped(note))])
 

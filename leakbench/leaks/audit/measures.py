@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtr, stdtrit
 
-from leakbench._utils.arrays import Array, Floats, Ints, Mask
+from leakbench._utils.arrays import TINY, Array, Floats, Ints, Mask
 
 _LEAF_ROWS, _TREES = 5, 16
 _CONFIRMED = 3.5  # standard errors
@@ -54,7 +54,7 @@ class Effect:
 
 def chance_error(rows: float, share: float) -> float:
     """Of one AUC, by Mann and Whitney's variance."""
-    return float(1 / np.sqrt(12 * rows * share * (1 - share)))
+    return float(1 / np.sqrt(12 * rows * share * (1 - share) + TINY))
 
 
 def excess_auc(scores: Array, event: Mask) -> float:

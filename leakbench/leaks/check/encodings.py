@@ -200,10 +200,8 @@ class _Means:
             if free.any() and residual <= min(total / 8, 0.3 * free.sum()):
                 chance = len(designs) * _chance_of_so_little(residual, free)
                 if chance < 1e-4 and (best is None or chance < best.chance):
-                    share = f"{residual / free.sum():.1%}"
-                    best = _Evidence(
-                        chance, f"{len(n):,} means scatter about it {share} as much as by chance."
-                    )
+                    text = f"it fits {len(n):,} means better than an honest predictor could."
+                    best = _Evidence(chance, text)
         return best
 
     def _never_across(self, values: Floats, variances: Floats) -> _Evidence | None:

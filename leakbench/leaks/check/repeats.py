@@ -13,7 +13,7 @@ from leakbench.leaks.check.sample import Feature, Pairs, Sample, pairs_within, r
 _CHANCE = 1e-6
 _MATTERS = 0.01  # of the rows
 _SHARED, _NEARLY_SHARED = 0.02, 0.1  # of the disagreement that chance would give
-_FEWEST_IDS, _LARGEST_ID = 30, 0.05
+_FEWEST_IDS, _LARGEST_ID = 30, 0.1
 _FOLDS, _BINS = 5, 32
 
 
@@ -49,8 +49,8 @@ def copied_rows(sample: Sample, second: Mask | None) -> Iterator[TableFinding]:
     whose = "" if second is None else " of the second file"
     evidence = (
         f"{len(pairs.first):,} rows{whose} ({len(pairs.first) / rows:.1%}) equal "
-        f"{'an earlier one' if second is None else 'one of the first'}. Among the {count:,} "
-        f"rarest, {differ:,} have another label, where about {usual:,.0f} would."
+        f"{'an earlier one' if second is None else 'one of the first'}. Of {count:,} such "
+        f"pairs, {differ:,} differ in their label; of pairs that are only alike, {usual:,.0f} do."
     )
     is_certain = bool(is_significant and differ <= usual / 4)
     yield TableFinding.of(Pattern.COPIED_ROWS, is_certain, sample.target, evidence)
@@ -82,7 +82,9 @@ def shared_labels(
             f"their label in {differ / len(within.first):.1%} of cases, and others in {rate:.1%}."
         )
         largest = np.bincount(column.codes[known]).max() / len(known)
-        are_ids = levels >= _FEWEST_IDS and largest <= _LARGEST_ID * 2
+        # An amount with cents is no id. More likely it was worked out from the target.
+        is_amount = not column.is_category and bool((column.values[known] % 1).any())
+        are_ids = levels >= _FEWEST_IDS and largest <= _LARGEST_ID and not is_amount
         if are_ids and second is not None:
             shared = len(_across(np.where(column.is_gap, -1, column.codes), second).first)
             if shared < _MATTERS * second.sum():
