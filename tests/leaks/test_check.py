@@ -108,6 +108,8 @@ def test_what_the_table_cannot_settle_is_a_caution():
     assert [(f.severity, f.column) for f in report.findings] == [("caution", "appraisal")]
     assert report.verdict == "inconclusive"
     assert leakbench.check(honest("binary", 50), target="y").verdict == "inconclusive"
+    rare = honest("binary").assign(y=lambda t: 1 * (t.index % 1000 == 7))
+    assert leakbench.check(rare, target="y").verdict == "inconclusive"
 
 
 def test_a_product_of_columns_is_a_copy():

@@ -57,7 +57,7 @@ class Table:
         return self.layout.classes
 
     def dataset(self) -> Dataset:
-        data = from_frame(self.X.select_dtypes("number"), self.y, self.task)
+        data = from_frame(self.X[list(self.X.select_dtypes("number"))], self.y, self.task)
         categorical = {
             str(name): Category(
                 v.cat.codes.to_numpy(np.intp),

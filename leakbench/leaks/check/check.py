@@ -14,7 +14,7 @@ from leakbench.data.reading.table import Table
 from leakbench.data.sources import read_table
 from leakbench.leaks.check import giveaways, repeats
 from leakbench.leaks.check.encodings import encodings
-from leakbench.leaks.check.findings import Pattern, TableFinding, TableReport
+from leakbench.leaks.check.findings import MIN_RARER, MIN_ROWS, Pattern, TableFinding, TableReport
 from leakbench.leaks.check.sample import Feature, Sample
 from leakbench.leaks.order import likeness_of_neighbours
 
@@ -38,7 +38,7 @@ def check(data: Any, other: Any = None, *, target: str, **reading: Any) -> Table
 def check_dataset(data: Dataset, target: str) -> TableReport:
     sample = Sample(data, target)
     return _report(
-        len(data),
+        data,
         _of_columns(sample, None),
         repeats.copied_rows(sample, None),
         _of_order(data, target),
@@ -60,7 +60,7 @@ def _check_split(first: Table, second: Table) -> TableReport:
         both = Sample(replace(first, X=X, y=np.resize(first.y, len(X))).dataset(), target)
         found = repeats.across_without_labels(alone, both, is_second[both.order])
         within = [f for f in _of_columns(alone, None) if f.kind != Pattern.SHARED_LABEL]
-        report = _report(len(data), within, found, _of_order(data, target))
+        report = _report(data, within, found, _of_order(data, target))
         return replace(
             report, notes=["The second file lacks labels, so only its rows were compared."]
         )
@@ -69,7 +69,7 @@ def _check_split(first: Table, second: Table) -> TableReport:
     within = [f for f in _of_columns(alone, None) if f.kind != Pattern.SHARED_LABEL]
     across = [*_of_columns(both, is_second), *repeats.copied_rows(both, is_second)]
     across += repeats.more_twins_across(alone, both, is_second)
-    return _report(len(data), within, across, _of_order(data, target))
+    return _report(data, within, across, _of_order(data, target))
 
 
 def _of_columns(sample: Sample, second: Mask | None) -> list[TableFinding]:
@@ -100,11 +100,14 @@ def _of_order(data: Dataset, target: str) -> Iterator[TableFinding]:
         yield TableFinding.of(Pattern.ORDER, bool(is_sorted and likeness > 0.95), target, evidence)
 
 
-def _report(rows: int, *findings: Iterable[TableFinding]) -> TableReport:
+def _report(data: Dataset, *findings: Iterable[TableFinding]) -> TableReport:
     """Leaks come first, and each column has one finding."""
     ordered = sorted((f for some in findings for f in some), key=lambda f: f.severity != "leak")
     first: dict[object, TableFinding] = {}
     for finding in ordered:
         is_of_rows = finding.kind in (Pattern.COPIED_ROWS, Pattern.ORDER)
         first.setdefault((finding.column, is_of_rows and finding.kind), finding)
-    return TableReport(list(first.values()), rows, [])
+    rarer = len(data) - int(np.unique(data.y, return_counts=True)[1].max())
+    return TableReport(
+        list(first.values()), len(data), [], len(data) < MIN_ROWS or rarer < MIN_RARER
+    )

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from leakbench.leaks.verdict import Judgement, Word, wrapped
 
 Severity = Literal["leak", "caution"]
-MIN_ROWS = 100
+MIN_ROWS, MIN_RARER = 100, 20
 _MOST_SHOWN = 20
 
 
@@ -76,6 +76,7 @@ class TableReport:
     findings: list[TableFinding]
     rows: int
     notes: list[str]
+    is_too_small: bool
 
     @property
     def leaks(self) -> bool:
@@ -83,7 +84,7 @@ class TableReport:
 
     @property
     def verdict(self) -> Judgement:
-        is_open = self.findings or self.rows < MIN_ROWS
+        is_open = self.findings or self.is_too_small
         return (
             Judgement.LEAK if self.leaks else Judgement.INCONCLUSIVE if is_open else Judgement.CLEAN
         )
@@ -103,13 +104,12 @@ class TableReport:
 
     def __repr__(self) -> str:
         doubt = "the table alone cannot settle the cautions below"
+        if self.is_too_small:
+            doubt = f"a check needs {MIN_ROWS} rows, and {MIN_RARER} beside the commonest label"
         headline = {
             Judgement.LEAK: "LEAK",
             Judgement.CLEAN: f"Clean: {self.rows:,} rows show none of the leaks looked for.",
-            Judgement.INCONCLUSIVE: "Inconclusive: "
-            + (
-                f"{doubt}." if self.rows >= MIN_ROWS else f"a check needs {MIN_ROWS} labelled rows."
-            ),
+            Judgement.INCONCLUSIVE: f"Inconclusive: {doubt}.",
         }
         notes = [line for note in self.notes for line in wrapped(note)]
         return "\n".join([headline[self.verdict], *self.lines(), *[""] * bool(notes), *notes])
