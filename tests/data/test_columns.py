@@ -74,6 +74,10 @@ def test_dates_are_read_as_they_were_meant(name, cells, dates):
     np.testing.assert_allclose(column(cells * 3, name)[:2], [day(date) for date in dates])
 
 
+def test_numbers_that_are_named_as_such_are_no_dates():
+    assert list(column([45_292, 45_293], "order_date", numeric="order_date")) == [45_292, 45_293]
+
+
 def test_a_columns_neighbours_do_not_decide_whether_it_holds_ids():
     random, rows = np.random.default_rng(0), 4000
     issued = np.r_[117_000 + random.permutation(3000)[:280], random.integers(5_000, 300_000, 20)]

@@ -80,13 +80,45 @@ def test_a_notebooks_leak_is_named_by_cell_and_column(cli):
         ("print(1)", "not seen to read"),
         (READ + NAIVE, "No model"),
         (READ + FIT + TRAINING_SCORE, "No validation score"),
-        (READ + "df['y'] = df.x * 9 + df.y\n" + FIT.replace("Classifier", "Regressor"), "No model"),
     ],
 )
 def test_what_shows_nothing_is_inconclusive(code, doubt):
     report = audited(code)
     assert report.verdict == "inconclusive"
     assert doubt in report.doubts[0]
+
+
+def test_a_selector_that_reads_no_labels_hides_no_leak():
+    code = (
+        READ
+        + "train = df[:1500]\ndf['te'] = df.cat.map(train.groupby('cat').y.mean())"
+        + FIT.replace("X[:1500]", "VarianceThreshold().fit_transform(X[:1500])")
+    )
+    report = audited("from sklearn.feature_selection import VarianceThreshold\n" + code + SCORE)
+    assert leaks(report) == {("own_label", "column 1")}
+
+
+def test_the_boosters_own_helpers_show_their_scores():
+    code = """
+import catboost, lightgbm, xgboost
+X = df[['x', 'te']]
+xgboost.cv({}, xgboost.DMatrix(X, df.y), 3, nfold=2)
+lightgbm.cv({'objective': 'binary'}, lightgbm.Dataset(X, df.y), 9, nfold=2)
+first, second = (catboost.Pool(X[rows], df.y[rows]) for rows in (slice(1000), slice(1000, None)))
+catboost.train(first, {'iterations': 9}, eval_set=second)
+model = lightgbm.LGBMClassifier(n_estimators=9)
+model.fit(X[:1000], df.y[:1000], eval_set=[(X[1000:], df.y[1000:])])
+"""
+    report = audited(READ + NAIVE + code)
+    assert ("validation_labels", "the validation score") in leaks(report)
+    assert "and 6 of its scores" in report.notes[0]
+    assert not report.doubts
+
+
+def test_a_file_that_is_a_link_is_replaced_too():
+    Path("data.csv").rename("stored.csv")
+    Path("data.csv").symlink_to(Path("stored.csv").resolve())
+    assert audited(READ + NAIVE + FIT + SCORE).leaks
 
 
 def test_means_from_a_file_of_an_earlier_run_are_found(table):

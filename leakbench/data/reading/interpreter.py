@@ -144,6 +144,8 @@ class _Interpreter:
         else:
             column = self._column(name)
             rule = self._guesser.rule(column, is_quantity, is_id=name == roles.group)
+            if name in roles.numeric and rule.style.counted_in:
+                rule = replace(rule, kind="numbers", style=dates.DateStyle())
             if name == roles.time and np.isnan(rule.numbers(column)).all():
                 rule = Rule("text")
         values = rule.read(column)

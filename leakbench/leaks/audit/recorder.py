@@ -60,6 +60,7 @@ class Recorder:
         self.observation = Observation()
         self._locate, self._rows = locate, rows
         self._trained: dict[int, _Trained] = {}
+        self._probed: dict[int, Any] = {}
         self._names: dict[int, Any] = {}
         self._predictions: deque[_Prediction] = deque(maxlen=30)
         self._calls: Counter[object] = Counter()
@@ -80,6 +81,7 @@ class Recorder:
         """`outer` holds the fits of the pipelines and searches around it."""
         grid, y = as_grid(call.X), _labels(call.y)
         names = self._names[id(call.estimator)] = _names_from(outer, call.estimator)
+        self._probed[id(call.estimator)] = call.estimator
         hashes, stack = row_hashes(grid), self._locate()
         steps = [getattr(each.estimator, "steps", [])[:-1] for each in outer]
         kind = (stack, grid.shape[1], re.sub(r"0x\w+", "", repr(steps)))
@@ -110,13 +112,14 @@ class Recorder:
         if is_held_out:
             self._held_out[len(rows)] = _labels(labels)
 
-    def selected(self, output: Any) -> None:
-        """A selector's input has been probed. That a column was chosen is no leak."""
-        self._passed_on.update(map(_order_of, named_columns(as_grid(output), None).values()))
+    def selected(self, selector: Any, output: Any) -> None:
+        """That a column was chosen is no leak, where the selector's input has been probed."""
+        if id(selector) in self._probed:
+            self._passed_on.update(map(_order_of, named_columns(as_grid(output), None).values()))
 
     def resampled(self, call: Invocation, X: Any, y: Any, sources: Ints | None) -> None:
         """A resampler's input has been probed, and the rows that it adds tell their class."""
-        self.selected(X)
+        self.selected(call.estimator, X)
         before, after = row_hashes(as_grid(call.X)), row_hashes(as_grid(X))
         if sources is None:
             is_real = np.isin(after, before)
@@ -160,7 +163,7 @@ class Recorder:
         if source and count <= 3:
             inner = source.innermost
             columns = named_columns(as_grid(inner.X), y, self._names.get(id(inner.estimator)))
-            if (content := np.sum(list(columns.values()), axis=1).tobytes()) not in self._seen_fits:
+            if (content := row_hashes(as_grid(inner.X)).tobytes()) not in self._seen_fits:
                 self._seen_fits.add(content)
                 stage = Stage(stack[0], columns, y, None, False, guesses)
                 self.observation.stages[f"score {count} at {stack}"] = stage

@@ -35,11 +35,8 @@ class Watch:
     def __init__(self, skips_fit: Callable[[], bool] = lambda: False) -> None:
         """Where `skips_fit` says so, a model's table is recorded, but the model is not fitted."""
         self.recorder: Recorder | None = None
-        self._patches, self._stack, self._skips_fit = (
-            Patches(_PACKAGES, self._visit),
-            _Stack(),
-            skips_fit,
-        )
+        self._patches = Patches(_PACKAGES, self._visit)
+        self._stack, self._skips_fit = _Stack(), skips_fit
 
     def __enter__(self) -> Self:
         self._patches.apply()
@@ -128,7 +125,7 @@ class Watch:
             return estimator
         with self._quiet():
             fitted = fit()
-        self._score_watched_sets(recorder, estimator, keywords.get("eval_set"))
+        self._score_watched_sets(recorder, estimator, _evaluation_sets(keywords))
         return fitted
 
     def _predict(
@@ -160,10 +157,12 @@ class Watch:
                 recorder.score(labels, prediction)
         return self._quietly(recorder, original, *args, **keywords)
 
-    def _select(self, recorder: Recorder, original: Any, /, *args: Any, **keywords: Any) -> Any:
-        output = original(*args, **keywords)
+    def _select(
+        self, recorder: Recorder, original: Any, selector: Any, /, *args: Any, **keywords: Any
+    ) -> Any:
+        output = original(selector, *args, **keywords)
         with self._recording():
-            recorder.selected(output)
+            recorder.selected(selector, output)
         return output
 
     def _resample(
@@ -209,11 +208,12 @@ class Watch:
         given = inspect.signature(original).bind(*args, **keywords)
         self._record_table(recorder, given.arguments)
         folds: list[tuple[Any, Any]] = []
-        if original.__module__.startswith(("lightgbm", "xgboost")):
-            callback = (_lightgbm_folds if "lightgbm" in original.__module__ else _xgboost_folds)(
-                folds
-            )
-            given.arguments["callbacks"] = [callback, *(given.arguments.get("callbacks") or ())]
+        keepers = {"lightgbm.engine": _lightgbm_folds, "xgboost.training": _xgboost_folds}
+        if keeper := keepers.get(original.__module__):
+            given.arguments["callbacks"] = [
+                keeper(folds),
+                *(given.arguments.get("callbacks") or ()),
+            ]
         result = self._quietly(recorder, original, *given.args, **given.kwargs)
         with self._recording():
             for labels, prediction in folds:
@@ -231,16 +231,22 @@ class Watch:
         """A booster scores these itself, with no metric that could be watched."""
         for table in sets if isinstance(sets, list) else [sets] * (sets is not None):
             with self._recording():
-                X, y = (
-                    _unpacked(*table) if isinstance(table, tuple | list) else _unpacked(table, None)
-                )
-                is_raw = type(model).__module__ != "xgboost.core"
-                predict = getattr(model, "predict_proba", model.predict)
-                prediction = predict(
-                    X if is_raw and "catboost" not in type(table).__module__ else table
+                is_pair = isinstance(table, tuple | list)
+                X, y = _unpacked(*table) if is_pair else _unpacked(table, None)
+                # LightGBM alone cannot predict from its own kind of table.
+                takes_rows = is_pair or type(table).__module__.startswith("lightgbm")
+                prediction = getattr(model, "predict_proba", model.predict)(
+                    X if takes_rows else table
                 )
                 recorder.predicted(Invocation(model, X), Invocation(model, X), prediction)
                 recorder.score(y, prediction)
+
+
+def _evaluation_sets(keywords: dict[str, Any]) -> Any:
+    X, y = keywords.get("eval_X"), keywords.get("eval_y")
+    if X is None or y is None:
+        return keywords.get("eval_set")
+    return list(zip(X, y, strict=True)) if isinstance(X, tuple) else (X, y)
 
 
 def _lightgbm_folds(folds: list[tuple[Any, Any]]) -> Callable[[Any], None]:

@@ -10,6 +10,7 @@ import queue
 import shutil
 import signal
 import sys
+import sysconfig
 import threading
 import traceback
 import types
@@ -21,6 +22,8 @@ from leakbench._utils.tracebacks import is_installed
 from leakbench.leaks.audit.programs.guard import Guard
 from leakbench.leaks.audit.programs.landlock import confine
 from leakbench.leaks.audit.programs.mirror import Mirror
+
+_NOT_THEIRS = (Path(__file__).parents[3], Path(sysconfig.get_path("stdlib")))
 
 
 class Job(NamedTuple):
@@ -101,8 +104,8 @@ class _Worker:
         is_local = any(
             map(path.is_relative_to, (self._scratch, self._job.folder, self._job.program.parent))
         )
-        is_ours = path.is_relative_to(Path(__file__).parents[3])
-        return file in self._job.pieces or (is_local and not is_installed(path) and not is_ours)
+        is_library = is_installed(path) or any(map(path.is_relative_to, _NOT_THEIRS))
+        return file in self._job.pieces or (is_local and not is_library)
 
     def _locate(self) -> tuple[str, ...]:
         frames = traceback.walk_stack(inspect.currentframe())

@@ -88,11 +88,12 @@ class Guard:
             raise PermissionError(f"The audit refuses to write to {text}.")
         self._own.is_busy = True
         try:
-            real = mirror.real(Path(os.path.realpath(os.path.expanduser(text))))  # noqa: PTH111
+            resolved = Path(os.path.realpath(os.path.expanduser(text)))  # noqa: PTH111
+            real = mirror.real(resolved)
             if writes and not real.is_relative_to(self._scratch):
                 return str(mirror.own(real, keeps_content))
             is_written = not mirror.written.isdisjoint((real, *real.parents))
-            return str(mirror.twin(real)) if is_written and Path(text).is_absolute() else given
+            return str(mirror.twin(real)) if is_written and real == resolved else given
         finally:
             self._own.is_busy = False
 
