@@ -1,6 +1,7 @@
 """The tables of docs/leaderboard.md."""
 
 from functools import cache, partial
+from pathlib import Path
 
 import numpy as np
 
@@ -33,9 +34,7 @@ def _by_table() -> str:
         for place in _boards()[learner].places
         if place.name == name
     }
-    tables = [
-        t.removeprefix("path=").removesuffix(".parquet") for t in _boards()["lightgbm"].tables
-    ]
+    tables = [Path(t.removeprefix("path=")).stem for t in _boards()["lightgbm"].tables]
     rows = (
         [tables[i], *(with_margin(found, i, "+.1f") for found in columns.values())]
         for i in np.argsort(tables).tolist()
