@@ -12,6 +12,7 @@ import numpy as np
 
 from leakbench._utils.bounds import SEED, Between
 from leakbench._utils.errors import UsageError
+from leakbench.leaks.audit.cases import Case
 from leakbench.leaks.audit.dependence import shared_labels
 from leakbench.leaks.audit.examination import Examination, condensed, random_draws, wanted_draws
 from leakbench.leaks.audit.files import AuditedFile
@@ -67,7 +68,8 @@ def audit_script(
         real, *seen = runner.run(case, [np.arange(len(case)), *draws], [])
         if doubt := _why_nothing_shows(real, runner.has_read_data, data):
             return Report([], [], threshold, doubts=[doubt])
-        deadline = start + _SLOWDOWN * (time.monotonic() - start)
+        has_more_to_run = case.time is not None or case.groups is not None
+        deadline = start + _SLOWDOWN / (1 + has_more_to_run) * (time.monotonic() - start)
         while len(draws) < _FEWEST_DRAWS or (
             len(draws) < wanted_draws(case) and time.monotonic() < deadline
         ):
@@ -88,15 +90,21 @@ def audit_script(
                 shared_labels(runner, case, table.related, Kind.RELATED, _SHARED_DRAWS, random)[1]
             )
     exam.check_features(real, table.has_leaky_column)
-    source = "\n".join(pieces.values())
-    names = [name for name in file.categories if name in case.sources]
-    exam.show_power([name for name in names if name in source][:5] or names[:5])
+    exam.show_power(_may_be_encoded(case, file.categories, "\n".join(pieces.values())))
     exam.doubts |= _doubts(exam, real, scores)
     findings = condensed([*exam.findings, *table.cautions(exam.findings)])
     notes = _notes(exam, real, f"Ran {program.name} {runner.done} times on {len(case):,} rows")
     return Report(
         [_placed(f, pieces) for f in findings], notes, threshold, None, sorted(exam.doubts)
     )
+
+
+def _may_be_encoded(case: Case, categories: list[str], source: str) -> list[str]:
+    """The categories that the program names, or all if it picks its columns without naming them."""
+    known = [name for name in categories if name in case.sources]
+    takes_all = re.search(r"dtype|\.columns|drop\(|pop\(|iloc|import \*", source)
+    found = [name for name in known if name in source] or known * bool(takes_all)
+    return found[:5] or sorted(case.sources, key=lambda name: case.sources[name].max())[:1]
 
 
 def _notes(exam: Examination, real: Observation, opening: str) -> list[str]:
