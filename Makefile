@@ -15,13 +15,13 @@ test: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto --dist worksteal
 
 test-quick: .venv/.dev
-	$(BIN)/pytest -q -n auto -m 'not slow and not browser'
+	$(BIN)/pytest -q -n auto --dist worksteal -m 'not slow and not browser'
 
 test-lowest: .venv/.lowest
-	.venv/lowest/bin/pytest -q -n auto
+	.venv/lowest/bin/pytest -q -n auto --dist worksteal
 
 test-browser: .venv/.dev
 	$(BIN)/pytest -q -m browser

@@ -79,9 +79,9 @@ def test_selection_leaks_only_where_it_sees_the_validation_rows():
         scaler = StandardScaler().fit(X_train.iloc[:, best])
         return [scaler.transform(side.iloc[:, best]) for side in (X_train, X_valid)]
 
-    assert leaks(audit(selecting(2), *wide(400, 500))) == {"validation_labels"}
+    assert leaks(audit(selecting(2), *wide(300, 200))) == {"validation_labels"}
     for honest in (selecting(1), by_hand, make_pipeline(SelectKBest(k=10), LogisticRegression())):
-        assert audit(honest, *wide(200, 300)).verdict == "clean"
+        assert audit(honest, *wide(200, 100)).verdict == "clean"
 
 
 def test_means_that_were_computed_beforehand_are_a_leak():
