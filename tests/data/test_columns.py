@@ -134,6 +134,11 @@ def test_a_workbooks_percentages_are_read_on_the_first_tables_scale():
     assert list(read_table("later.xlsx", like=first).X.v) == [7]
 
 
+def test_a_level_is_known_again_in_another_unicode_form():
+    first = read_table(saved(["K\u00f6ln", "Bonn", "Ulm"] * 2), "y")
+    assert list(read_table(saved(["Ko\u0308ln"], file="new.csv"), like=first).X.v) == ["Köln"]
+
+
 @pytest.fixture
 def first():
     frame = pd.DataFrame(

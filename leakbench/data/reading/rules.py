@@ -83,6 +83,10 @@ class Rule:
         is_new = (self.levels.get_indexer(names) < 0) & (names != "")
         if not is_new.any():
             return names
+        for form in ("NFC", "NFD"):  # macOS writes an accent as a character of its own
+            other = names.str.normalize(form)
+            names = names.mask(is_new & (self.levels.get_indexer(other) >= 0), other)
+        is_new &= self.levels.get_indexer(names) < 0
         known = pd.Series(self.levels[self.levels != MISSING])
         flags = {_FLAGS.get(level.lower()): level for level in known[:3]}
         if len(flags) == len(known) == 2 and None not in flags:
