@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from leakbench._utils.arrays import Array, Ints
-from leakbench.encoders.levels import Levels, joined
+from leakbench.encoders.copies import still_equal
+from leakbench.encoders.levels import Levels
 
 
 def equal_rows(columns: Iterable[Array], rows: int) -> Ints:
@@ -19,9 +20,8 @@ def equal_rows(columns: Iterable[Array], rows: int) -> Ints:
         if (values % 1 == 0).all() and len(pd.unique(values)) == rows:
             continue
         codes, distinct = pd.factorize(values[suspects], use_na_sentinel=False)
-        same, _ = joined(same, Levels(codes, len(distinct)))
-        has_twin = (np.bincount(same.codes) > 1)[same.codes]
-        suspects, same = suspects[has_twin], Levels(same.codes[has_twin], same.size)
+        same, has_twin = still_equal(same, Levels(codes, len(distinct)))
+        suspects = suspects[has_twin]
         if not len(suspects):
             break
     numbers = np.arange(rows)

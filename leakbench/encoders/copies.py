@@ -5,10 +5,17 @@ from itertools import chain
 
 import numpy as np
 
-from leakbench._utils.arrays import Floats
+from leakbench._utils.arrays import Floats, Mask
 from leakbench.encoders.levels import Levels, joined
 
 _BY_CHANCE = 0.1  # twins that a row may expect, below which a twin is taken for a copy
+
+
+def still_equal(same: Levels, column: Levels) -> tuple[Levels, Mask]:
+    """Split sets of equal rows by one more column: the sets that remain, and their rows."""
+    same, _ = joined(same, column)
+    has_twin = (np.bincount(same.codes) > 1).take(same.codes)
+    return Levels(same.codes[has_twin], same.size), has_twin
 
 
 def copies(columns: Sequence[Levels], numbers: Sequence[Floats]) -> Levels | None:
@@ -23,10 +30,8 @@ def copies(columns: Sequence[Levels], numbers: Sequence[Floats]) -> Levels | Non
     for codes, size in chain(finest_first, map(Levels.ranked, numbers)):
         own = codes.take(suspects)
         expected *= (np.bincount(codes) / rows).take(own)
-        same, _ = joined(same, Levels(own, size))
-        has_twin = (np.bincount(same.codes) > 1).take(same.codes)
+        same, has_twin = still_equal(same, Levels(own, size))
         suspects, expected = suspects[has_twin], expected[has_twin]
-        same = Levels(same.codes[has_twin], same.size)
         if not len(suspects):
             return None
     if not (is_copy := expected < _BY_CHANCE).any():

@@ -59,6 +59,10 @@ def format_of(path: Path) -> str:
     return next((name for magic, name in starts.items() if start.startswith(magic)), "text")
 
 
+def is_json_lines(content: bytes) -> bool:
+    return bool(re.match(rb'\s*\{\s*"', content))
+
+
 def unpacked(path: Path) -> bytes:
     """A packed file is measured first, without keeping any of it."""
     with _open(path) as file:
@@ -94,7 +98,7 @@ def _read(path: Path, anchor: str, encoding: str | None, sheet: str | None, like
     raw, encoding = as_utf8(unpacked(path), encoding, likely)
     if re.match(rb'\s*\[\s*\{\s*"', raw):
         raise UsageError("It is one JSON array. Save it with one object a line, or as CSV.")
-    if re.match(rb'\s*\{\s*"', raw):
+    if is_json_lines(raw):
         from pyarrow import json
 
         return typed_cells(json.read_json(pa.BufferReader(raw), json.ReadOptions(False, 1 << 24)))

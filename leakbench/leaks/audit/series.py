@@ -60,13 +60,13 @@ def follows_the_labels(seen: Sequence[Array], case: Case) -> bool:
     """A model may predict something else, such as a feature that it is to fill in."""
     if never_change(seen):
         return False
-    values = pd.Series(pd.unique(seen[0]))
-    if not 1 < len(values) <= len(np.unique(case.y)):
+    values, labels = pd.Series(pd.unique(seen[0])), len(np.unique(case.y))
+    if not 1 < len(values) <= labels:
         return False
     is_a_label = values.isin(pd.unique(np.asarray(case.labels))).all()
     return (
         is_a_label
-        or len(values) <= len(np.unique(case.y)) <= 100
+        or labels <= 100
         or len(values) == 2
         or not any(values.isin(column).all() for _, column in case.plain.items())
     )

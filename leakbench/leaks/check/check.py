@@ -55,21 +55,18 @@ def _check_split(first: Table, second: Table) -> TableReport:
         else np.concatenate([values, second.X[name]])
         for name, values in first.X.items()
     }
-    X, is_second = pd.DataFrame(columns), np.arange(len(first.X) + len(second.X)) >= len(first.X)
-    if second.y is None or second.y.isna().any():
-        both = Sample(replace(first, X=X, y=np.resize(first.y, len(X))).dataset(), target)
-        found = repeats.across_without_labels(alone, both, is_second[both.order])
-        within = [f for f in _of_columns(alone, None) if f.kind != Pattern.SHARED_LABEL]
-        report = _report(data, within, found, _of_order(data, target))
-        return replace(
-            report, notes=["The second file lacks labels, so only its rows were compared."]
-        )
-    both = Sample(replace(first, X=X, y=pd.concat([first.y, second.y])).dataset(), target)
-    is_second = is_second[both.order]
+    X, has_labels = pd.DataFrame(columns), second.y is not None and not second.y.isna().any()
+    y = pd.concat([first.y, second.y]) if has_labels else np.resize(first.y, len(X))
+    both = Sample(replace(first, X=X, y=y).dataset(), target)
+    is_second = both.order >= len(data)
     within = [f for f in _of_columns(alone, None) if f.kind != Pattern.SHARED_LABEL]
-    across = [*_of_columns(both, is_second), *repeats.copied_rows(both, is_second)]
+    if has_labels:
+        across = [*_of_columns(both, is_second), *repeats.copied_rows(both, is_second)]
+    else:
+        across = list(repeats.ids_without_labels(alone, both, is_second))
     across += repeats.more_twins_across(alone, both, is_second)
-    return _report(data, within, across, _of_order(data, target))
+    notes = [] if has_labels else ["The second file lacks labels, so only its rows were compared."]
+    return replace(_report(data, within, across, _of_order(data, target)), notes=notes)
 
 
 def _of_columns(sample: Sample, second: Mask | None) -> list[TableFinding]:

@@ -27,12 +27,13 @@ def copied_rows(sample: Sample, second: Mask | None) -> Iterator[TableFinding]:
     rows = len(sample) if second is None else int(second.sum())
     if len(pairs.first) < max(_MATTERS * rows, 5):
         return
-    chance = _chance_of_each_row(sample)[pairs.first]
+    of_each_row = _chance_of_each_row(sample)
+    chance = of_each_row[pairs.first]
     pairs = pairs.where(order := np.argsort(chance, kind="stable"))
     rare = int((chance[order] * len(sample.originals) < 0.5).sum())
     seen = np.cumsum(pairs.differ(sample.y))
     expected = np.cumsum(_disagreement_of_like_rows(sample, pairs))
-    by_chance = np.sort(_chance_of_each_row(sample)[sample.originals]) * len(sample)
+    by_chance = np.sort(of_each_row[sample.originals]) * len(sample)
 
     # Natural repeats among the commoner rows must not hide copies of the rarer.
     for count in (rare >> halved for halved in range(4)):
@@ -86,24 +87,20 @@ def shared_labels(
         is_amount = not column.is_category and bool((column.values[known] % 1).any())
         are_ids = levels >= _FEWEST_IDS and largest <= _LARGEST_ID and not is_amount
         if are_ids and second is not None:
-            shared = len(_across(np.where(column.is_gap, -1, column.codes), second).first)
-            if shared < _MATTERS * second.sum():
+            if not (crossing := _ids_on_both_sides(column, second)):
                 continue
-            evidence += f" {shared:,} rows of the second file have a value of the first."
+            evidence += crossing
         kind = Pattern.SHARED_LABEL if are_ids else Pattern.COPY
         yield TableFinding.of(kind, bool(differ <= _SHARED * expected), column.name, evidence)
 
 
-def across_without_labels(first: Sample, both: Sample, second: Mask) -> Iterator[TableFinding]:
-    """What lies on both sides, where only the labels of `first` are known."""
+def ids_without_labels(first: Sample, both: Sample, second: Mask) -> Iterator[TableFinding]:
+    """The ids that lie on both sides, where only the labels of `first` are known."""
     columns = {column.name: column for column in both.columns}
     for found in shared_labels(first, first.columns, None):
-        column = columns[found.column]
-        shared = len(_across(np.where(column.is_gap, -1, column.codes), second).first)
-        if found.kind == Pattern.SHARED_LABEL and shared >= _MATTERS * second.sum():
-            more = f" {shared:,} rows of the second file have a value of the first."
-            yield replace(found, evidence=found.evidence + more)
-    yield from more_twins_across(first, both, second)
+        crossing = _ids_on_both_sides(columns[found.column], second)
+        if found.kind == Pattern.SHARED_LABEL and crossing:
+            yield replace(found, evidence=found.evidence + crossing)
 
 
 def more_twins_across(first: Sample, both: Sample, second: Mask) -> Iterator[TableFinding]:
@@ -119,6 +116,14 @@ def more_twins_across(first: Sample, both: Sample, second: Mask) -> Iterator[Tab
             f"first, in which {natural:.1%} of the rows have a twin."
         )
         yield TableFinding.of(Pattern.COPIED_ROWS, True, first.target, evidence)
+
+
+def _ids_on_both_sides(column: Feature, second: Mask) -> str:
+    """A further sentence of evidence, or "" where too few lie on both sides to matter."""
+    shared = len(_across(np.where(column.is_gap, -1, column.codes), second).first)
+    if shared < _MATTERS * second.sum():
+        return ""
+    return f" {shared:,} rows of the second file have a value of the first."
 
 
 def _across(codes: Ints, second: Mask | None) -> Pairs:

@@ -6,7 +6,6 @@ import linecache
 import multiprocessing
 import os
 import pickle
-import queue
 import shutil
 import signal
 import sys
@@ -53,7 +52,7 @@ class _Worker:
         self._watch = Watch().__enter__()
         _keep_work_in_sight()
 
-    def run(self, seed: int) -> Reply:
+    def run(self) -> Reply:
         from leakbench._utils.seeding import seed_global_generators
         from leakbench.leaks.audit.recorder import Recorder
 
@@ -62,7 +61,7 @@ class _Worker:
         sys.path.insert(0, str(mirror.twin(self._job.program.parent)))
         recorder = self._watch.recorder = Recorder(self._locate, self._job.rows)
         self._guard.mirror, self._guard.has_read_data, error = mirror, False, ""
-        seed_global_generators(seed)
+        seed_global_generators(0)
         try:
             with warnings.catch_warnings(action="ignore"):
                 self._execute(mirror.twin(self._job.program))
@@ -142,10 +141,10 @@ def _keep_work_in_sight() -> None:
         vars(multiprocessing)["set_start_method"] = lambda *args, **keywords: None
 
 
-def _listen(requests: TextIO, seeds: "queue.Queue[int]") -> None:
+def _listen(requests: TextIO, waiting: threading.Semaphore) -> None:
     """The input ends when the audit does, even if that is killed."""
-    for line in requests:
-        seeds.put(int(line))
+    for _ in requests:
+        waiting.release()
     if hasattr(os, "killpg"):
         os.killpg(0, signal.SIGKILL)
     os._exit(1)
@@ -155,11 +154,9 @@ def serve(scratch: Path) -> None:
     requests, replies = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
-    worker, seeds = (
-        _Worker(scratch, Job(*pickle.loads((scratch / "job").read_bytes()))),
-        queue.Queue[int](),
-    )
-    threading.Thread(target=_listen, args=(requests, seeds), daemon=True).start()
-    while True:
-        (scratch / "outcome").write_bytes(pickle.dumps(tuple(worker.run(seeds.get()))))
+    worker = _Worker(scratch, Job(*pickle.loads((scratch / "job").read_bytes())))
+    waiting = threading.Semaphore(0)
+    threading.Thread(target=_listen, args=(requests, waiting), daemon=True).start()
+    while waiting.acquire():
+        (scratch / "outcome").write_bytes(pickle.dumps(tuple(worker.run())))
         replies.write("done\n")

@@ -191,11 +191,12 @@ def _test_labels_in_training(exam: Examination) -> Iterator[Probe]:
     ):
         return
     rows, labels = [], []
+    rows_of_fits = [series.codes(np.arange(len(case))) for series in fits]
     for i, (seen, draw) in enumerate(zip(exam.observations, exam.draws, strict=True)):
         scored = [
             found for s in seen.scores.values() if (found := rows_of(s, case.y[draw])) is not None
         ]
-        trained = [series.codes(np.arange(len(case)))[i] for series in fits]
+        trained = [of_each_draw[i] for of_each_draw in rows_of_fits]
         if (
             not scored
             or not fits

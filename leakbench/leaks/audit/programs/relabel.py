@@ -12,7 +12,7 @@ import numpy as np
 
 from leakbench._utils.arrays import Ints
 from leakbench._utils.errors import UsageError
-from leakbench.data.reading.files import as_utf8, format_of, packed_like, unpacked
+from leakbench.data.reading.files import as_utf8, format_of, is_json_lines, packed_like, unpacked
 from leakbench.data.reading.headers import HEADER_WITHIN, column_key, find_column, find_header
 
 Writer = Callable[[Ints], bytes]
@@ -29,13 +29,9 @@ def relabeller(path: Path, target: str, rows: int, encoding: str) -> Writer:
         return _workbook(path, target, rows)
     if form != "text":
         return _arrow(path, form, target)
-    raw = unpacked(path)
-    text = as_utf8(raw, encoding)[0].decode()
-    write = (
-        _json_lines(text, target)
-        if re.match(r'\s*\{\s*"', text)
-        else _delimited(text, target, rows)
-    )
+    content = as_utf8(unpacked(path), encoding)[0]
+    text = content.decode()
+    write = _json_lines(text, target) if is_json_lines(content) else _delimited(text, target, rows)
     return lambda draw: packed_like(path, write(draw).encode(encoding))
 
 

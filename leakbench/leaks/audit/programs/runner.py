@@ -61,7 +61,7 @@ class _Process:
                 start_new_session=True,
             )
 
-    def run(self, content: bytes, seed: int, timeout: float) -> Reply:
+    def run(self, content: bytes, timeout: float) -> Reply:
         requests, replies = self._process.stdin, self._process.stdout
         assert requests is not None
         assert replies is not None
@@ -70,7 +70,7 @@ class _Process:
         timer.start()
         try:
             with suppress(BrokenPipeError):
-                requests.write(f"{seed}\n")
+                requests.write("run\n")
             is_done = bool(replies.readline())
         finally:
             timer.cancel()
@@ -115,23 +115,16 @@ class ProgramRunner:
         timeout: float,
         progress: Callable[[int, int], None],
     ) -> None:
-        self._job, self._write, self._rows, self._timeout, self._progress = (
-            job,
-            write,
-            rows,
-            timeout,
-            progress,
-        )
+        self._job, self._write, self._rows = job, write, rows
+        self._timeout, self._progress = timeout, progress
         self.workers = min(joblib.cpu_count(), _MOST_WORKERS)
         self.has_read_data, self.done, self._asked = True, 0, 0
         self._writing, self._idle = threading.Lock(), queue.SimpleQueue[_Process]()
         self._processes: list[_Process] = []
 
     def __enter__(self) -> Self:
-        self._folder, self._threads = (
-            tempfile.TemporaryDirectory(prefix="leakbench-audit-"),
-            ThreadPoolExecutor(self.workers),
-        )
+        self._folder = tempfile.TemporaryDirectory(prefix="leakbench-audit-")
+        self._threads = ThreadPoolExecutor(self.workers)
         for number in range(self.workers):
             scratch = Path(self._folder.name).resolve() / str(number)
             self._processes.append(_Process(scratch, self._job, joblib.cpu_count() // self.workers))
@@ -158,7 +151,7 @@ class ProgramRunner:
             content = self._write(whole)
         process = self._idle.get()
         try:
-            outcome = process.run(content, 0, self._timeout)
+            outcome = process.run(content, self._timeout)
         finally:
             self._idle.put(process)
         with self._writing:
